@@ -1,0 +1,75 @@
+"""The five robots as data: their files, motors and feet."""
+
+import dataclasses
+from collections.abc import Mapping
+
+
+@dataclasses.dataclass(frozen=True)
+class Model:
+    """A robot of `pybullet_data/mjcf`. A motor's greatest torque is `power` times its gear."""
+
+    file: str
+    power: float
+    gears: Mapping[str, float]  # By joint, in the order of actions and observations.
+    feet: tuple[str, ...]  # The links whose contact with the floor is observed.
+
+
+HOPPER = Model(
+    file="hopper.xml",
+    power=0.75,
+    gears={"thigh_joint": 100, "leg_joint": 100, "foot_joint": 100},
+    feet=("foot",),
+)
+
+WALKER_2D = Model(
+    file="walker2d.xml",
+    power=0.4,
+    gears={
+        "thigh_joint": 100,
+        "leg_joint": 100,
+        "foot_joint": 30,
+        "thigh_left_joint": 100,
+        "leg_left_joint": 100,
+        "foot_left_joint": 30,
+    },
+    feet=("foot", "foot_left"),
+)
+
+HALF_CHEETAH = Model(
+    file="half_cheetah.xml",
+    power=0.9,
+    gears={"bthigh": 120, "bshin": 90, "bfoot": 60, "fthigh": 140, "fshin": 60, "ffoot": 30},
+    feet=("ffoot", "fshin", "fthigh", "bfoot", "bshin", "bthigh"),
+)
+
+ANT = Model(
+    file="ant.xml",
+    power=2.5,
+    gears={f"{joint}_{leg}": 100 for leg in (1, 2, 3, 4) for joint in ("hip", "ankle")},
+    feet=("front_left_foot", "front_right_foot", "left_back_foot", "right_back_foot"),
+)
+
+HUMANOID = Model(
+    file="humanoid_symmetric.xml",
+    power=0.41,
+    gears={
+        "abdomen_z": 100,
+        "abdomen_y": 100,
+        "abdomen_x": 100,
+        "right_hip_x": 100,
+        "right_hip_z": 100,
+        "right_hip_y": 300,
+        "right_knee": 200,
+        "left_hip_x": 100,
+        "left_hip_z": 100,
+        "left_hip_y": 300,
+        "left_knee": 200,
+        "right_shoulder1": 75,
+        "right_shoulder2": 75,
+        "right_elbow": 75,
+        "left_shoulder1": 75,
+        "left_shoulder2": 75,
+        "left_elbow": 75,
+    },
+    feet=("right_foot", "left_foot"),
+)
