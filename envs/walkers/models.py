@@ -12,6 +12,7 @@ class Model:
     power: float
     gears: Mapping[str, float]  # By joint, in the order of actions and observations.
     feet: tuple[str, ...]  # The links whose contact with the floor is observed.
+    self_collision: bool = False
 
 
 HOPPER = Model(
@@ -72,4 +73,5 @@ HUMANOID = Model(
         "left_elbow": 75,
     },
     feet=("right_foot", "left_foot"),
+    self_collision=True,
 )

@@ -6,13 +6,15 @@ PyBullet's arguments by position, which it parses faster than keywords.
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from envs.bullet import pybullet
+from envs.walkers.collisions import BASE, CollisionFilter
 from envs.walkers.models import Model
 from envs.walkers.world import DATA
 
 Vector = tuple[float, float, float]
 
-BASE = -1
 ANY_LINK = -2
 LOAD_FLAGS = (
     pybullet.URDF_USE_SELF_COLLISION
@@ -37,6 +39,7 @@ class Robot:
 
         self._joints = tuple(joint_named[name] for name in model.gears)
         self._max_torques = [model.power * gear for gear in model.gears.values()]
+        self._single_max_torques = np.array(self._max_torques, np.float32)
         limits = [infos[joint][8:10] for joint in self._joints]
         self._ranges = [((low + high) / 2, (high - low) / 2) for low, high in limits]
         self._feet = [link_named[name] for name in model.feet]
@@ -49,11 +52,16 @@ class Robot:
             pybullet.setJointMotorControl2(
                 self._body, joint, pybullet.VELOCITY_CONTROL, force=0, physicsClientId=client
             )
+        parents = {info[0]: info[16] for info in infos}
+        self._collisions = CollisionFilter(client, self._body, parents, model.self_collision)
+        self._start_state = pybullet.saveState(client)
 
-    def pose_joints(self, angles: Sequence[float]) -> None:
-        """Puts the driven joints at rest at `angles`, in radians."""
+    def reset(self, angles: Sequence[float]) -> None:
+        """Puts the robot at rest at its start, with the driven joints at `angles` radians."""
+        pybullet.restoreState(self._start_state, physicsClientId=self._client)
         for joint, angle in zip(self._joints, angles, strict=True):
             pybullet.resetJointState(self._body, joint, angle, 0.0, self._client)
+        self._collisions.renew()
 
     def drive(self, commands: Sequence[float]) -> None:
         """Sets the torques of the next step, as fractions of the greatest, clipped to ±1."""
@@ -61,6 +69,14 @@ class Robot:
             limit if command > 1.0 else -limit if command < -1.0 else limit * command
             for command, limit in zip(commands, self._max_torques, strict=True)
         ]
+        self._set_torques(torques)
+
+    def drive_in_float32(self, commands: np.ndarray) -> None:
+        """As `drive`, with the torques rounded as 32-bit arithmetic rounds them."""
+        clipped = np.minimum(np.maximum(commands, -1.0), 1.0)
+        self._set_torques((clipped * self._single_max_torques).tolist())
+
+    def _set_torques(self, torques: Sequence[float]) -> None:
         pybullet.setJointMotorControlArray(
             self._body,
             self._joints,

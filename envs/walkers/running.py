@@ -37,15 +37,17 @@ class RunningEnv(BulletEnv):
     ends_on_fall: ClassVar[bool] = True
     # The height that is observed as zero; None for the torso's at the start of the episode.
     reference_height: ClassVar[float | None] = None
+    # Whether a float32 action gives float32 torques. The rounding soon changes a trajectory.
+    rounds_torques: ClassVar[bool] = False
 
-    camera = Camera(distance=2.6, yaw=15.0, pitch=-15.0)
+    camera = Camera(distance=2.2, yaw=15.0, pitch=-15.0)
+    camera_height: ClassVar[float] = 0.8  # Fixed, so that the picture does not bob with the gait.
 
     def __init__(self, render_mode: str | None = None) -> None:
         super().__init__(STEP_SECONDS, render_mode)
         with silenced():
             floor = build_world(self.client)
             self._robot = Robot(self.client, self.model, floor)
-        self._start_state = pybullet.saveState(self.client)
 
         self._motor_count = len(self.model.gears)
         size = TORSO_READINGS + 2 * self._motor_count + len(self.model.feet)
@@ -61,8 +63,12 @@ class RunningEnv(BulletEnv):
         return self._begin_episode(angles.tolist()), {}
 
     def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        action = np.asarray(action)
         commands = self._commands(action)
-        self._robot.drive(commands)
+        if self.rounds_torques and action.dtype == np.float32:
+            self._robot.drive_in_float32(action)
+        else:
+            self._robot.drive(commands)
         pybullet.stepSimulation(self.client)
 
         last_distance = self._distance
@@ -81,21 +87,20 @@ class RunningEnv(BulletEnv):
         return _observation(readings), reward, terminated, False, {}
 
     def camera_target(self) -> Sequence[float]:
-        return self._position
+        x, y, _ = self._position
+        return x, y, self.camera_height
 
     def _is_upright(self, height: float, pitch: float, feet: Sequence[float]) -> bool:
         raise NotImplementedError
 
     def _begin_episode(self, angles: Sequence[float]) -> np.ndarray:
-        pybullet.restoreState(self._start_state, physicsClientId=self.client)
-        self._robot.pose_joints(angles)
+        self._robot.reset(angles)
         self._zero_height = self.reference_height or self._robot.read_body()[0][2]
         self._feet = [0.0] * len(self.model.feet)
         joints = self._robot.read_joints(JOINT_SPEED_SCALE)
         return _observation(self._read_torso() + joints + self._feet)
 
     def _commands(self, action: np.ndarray) -> list[float]:
-        action = np.asarray(action)
         if action.shape != (self._motor_count,):
             raise ValueError(f"Expected an action of shape ({self._motor_count},): {action!r}")
         commands: list[float] = action.tolist()

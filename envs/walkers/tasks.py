@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from envs.bullet import Camera
 from envs.walkers import models
 from envs.walkers.running import RunningEnv
 
@@ -35,6 +36,7 @@ class HalfCheetahBulletEnv(RunningEnv):
 
     model = models.HALF_CHEETAH
     ends_on_fall = False
+    camera_height = 0.5
 
     def _is_upright(self, height: float, pitch: float, feet: Sequence[float]) -> bool:
         _, front_shin, front_thigh, _, back_shin, back_thigh = feet
@@ -46,6 +48,8 @@ class AntBulletEnv(RunningEnv):
     """Four legs around a ball."""
 
     model = models.ANT
+    camera = Camera(distance=2.8, yaw=15.0, pitch=-30.0)
+    camera_height = 0.3
 
     def _is_upright(self, height: float, pitch: float, feet: Sequence[float]) -> bool:
         return height > ANT_MIN_HEIGHT
@@ -58,6 +62,7 @@ class HumanoidBulletEnv(RunningEnv):
     upright_reward = 2.0
     motor_cost_scale = 4.25
     reference_height = 0.8
+    rounds_torques = True
 
     def _is_upright(self, height: float, pitch: float, feet: Sequence[float]) -> bool:
         return height > HUMANOID_MIN_HEIGHT
