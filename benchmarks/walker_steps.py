@@ -4,13 +4,16 @@ Run it with `python -m benchmarks.walker_steps`.
 """
 
 import contextlib
+import functools
 import statistics
 import time
+from unittest import mock
 
 import gymnasium
 import numpy as np
 
 from envs import walkers
+from envs.bullet import pybullet
 from envs.quiet import silenced
 
 ROBOTS = ("Hopper", "Walker2D", "HalfCheetah", "Ant", "Humanoid")
@@ -34,13 +37,17 @@ def step_seconds(env: gymnasium.Env, actions: np.ndarray, seed: int) -> float:
 def speedup(robot: str) -> float:
     """Returns the median ratio over repeats in which both take the same random actions."""
     from pybullet_envs_gymnasium import gym_locomotion_envs
+    from pybullet_utils import bullet_client
 
     name = f"{robot}BulletEnv"
     with (
         contextlib.closing(getattr(walkers, name)()) as ours,
         contextlib.closing(getattr(gym_locomotion_envs, name)()) as theirs,
     ):
-        theirs.reset()  # Loads the robot.
+        # Their first reset connects, by default to any physics server that runs on the machine.
+        direct = functools.partial(bullet_client.BulletClient, pybullet.DIRECT)
+        with mock.patch.object(bullet_client, "BulletClient", direct):
+            theirs.reset()
         ratios = []
         for seed in range(REPEATS):
             shape = (STEPS, *ours.action_space.shape)

@@ -53,6 +53,7 @@ class RunningEnv(BulletEnv):
         size = TORSO_READINGS + 2 * self._motor_count + len(self.model.feet)
         self.action_space = gymnasium.spaces.Box(-1.0, 1.0, (self._motor_count,), np.float32)
         self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (size,), np.float32)
+        self._feet: list[float] = []
         self._begin_episode([0.0] * self._motor_count)
 
     def reset(
