@@ -102,8 +102,8 @@ def test_limp_robot_falls_and_ends_the_episode(make, name):
 @each_walker
 def test_used_environment_repeats_a_new_one_exactly(make, name):
     used = make(name)
-    # What Humanoid's contacts leave behind shows in only about one episode in ten.
-    for seed in range(30 if name == "HumanoidBulletEnv" else 3):
+    # What Humanoid's contacts would leave behind changes only a few episodes, some of these.
+    for seed in range(30, 60) if name == "HumanoidBulletEnv" else range(3):
         with getattr(walkers, name)() as new:
             assert episode(used, seed, 70) == episode(new, seed, 70)
 
