@@ -4,6 +4,7 @@ import dataclasses
 import math
 import pathlib
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from envs.bullet import pybullet
 from envs.minitaur import sensors
@@ -19,14 +20,22 @@ Vector = tuple[float, float, float]
 
 BASE = -1
 LEGS = ("front_left", "back_left", "front_right", "back_right")
-# Two motors a leg, in the order of LEGS. Those on the left are mounted mirrored.
+HALF_LEGS = tuple(leg + half for leg in LEGS for half in "LR")  # Each has a motor and a knee.
+# The motors of the left legs are mounted mirrored.
 DIRECTIONS = (-1.0, -1.0, -1.0, -1.0, 1.0, 1.0, 1.0, 1.0)
-STANDING_ANGLES = (math.pi / 2,) * MOTOR_COUNT
+STANDING_MOTOR_ANGLE = math.pi / 2
+STANDING_ANGLES = (STANDING_MOTOR_ANGLE,) * MOTOR_COUNT
 STANDING_KNEE_ANGLE = -2.1834
 START_POSITION = (0.0, 0.0, 0.2)
 RACK_POSITION = (0.0, 0.0, 1.0)
 ORIGIN = (0.0, 0.0, 0.0)
 UPRIGHT = (0.0, 0.0, 0.0, 1.0)
+
+# In the default model these motors spin 0.6 mm from the body and never touch it, yet make a quarter
+# of the solver's contacts. Ignoring their contacts beyond a smaller gap saves that work. Filtering
+# the pairs out would not do: it reorders the other contacts, which changes the results.
+_CLOSE_FITTING_MOTORS = ("front_rightL", "back_rightL", "back_leftR")
+_IGNORED_GAP = 0.0005
 
 _SERVO_GAINS = (1.0,) * MOTOR_COUNT
 _CONTROLLER_INPUTS = slice(sensors.ANGLES.start, sensors.SPEEDS.stop)
@@ -69,6 +78,13 @@ class Build:
     pd_latency: float = 0.0
     fixed_base: bool = False
     air_damping: bool = True
+    skips_idle_contacts: bool = True
+
+
+class Posture(NamedTuple):
+    position: Vector
+    orientation: tuple[float, float, float, float]
+    joint_angles: list[list[float]]  # One list a joint: PyBullet crashes on tuples here.
 
 
 class Minitaur:
@@ -82,26 +98,54 @@ class Minitaur:
         self.strength = 1.0
         self.control_latency = build.control_latency
         self.pd_latency = build.pd_latency
-        self.overheat = OverheatProtection(time_step) if build.overheat_protection else None
-        self.history = sensors.SensorHistory(time_step)
+        self._is_protected = build.overheat_protection
+        self._start = RACK_POSITION if build.fixed_base else START_POSITION
 
         if build.model.collides_with_itself:
             load_flags |= pybullet.URDF_USE_SELF_COLLISION
-        position = RACK_POSITION if build.fixed_base else START_POSITION
         self.body = pybullet.loadURDF(
             str(build.urdf_root / "quadruped" / build.model.file),
-            position,
+            self._start,
             useFixedBase=build.fixed_base,
             flags=load_flags,
             physicsClientId=client,
         )
-        # Loading places the URDF's origin; this places the centre of mass.
-        pybullet.resetBasePositionAndOrientation(self.body, position, UPRIGHT, client)
+        self._find_links(build.model)
         if not build.air_damping:
             self._change(BASE, linearDamping=0.0, angularDamping=0.0)
-        self._find_links(build.model)
+        if build.model.collides_with_itself and build.skips_idle_contacts:
+            for half in _CLOSE_FITTING_MOTORS:
+                link = self.motor_links[HALF_LEGS.index(half)]
+                self._change(link, contactProcessingThreshold=_IGNORED_GAP)
         self._assemble_legs(build.model)
+        self.stand_up()
+
+    def stand_up(self) -> None:
+        """Puts the robot at its start, at rest, with cool motors and no earlier readings."""
+        client, body = self._client, self.body
+        pybullet.resetBasePositionAndOrientation(body, self._start, UPRIGHT, client)
+        # One by one, as PyBullet's task does: the poses on the way set the order of the contacts.
+        for motor, knee, sign in zip(self.motor_links, self._lower_legs, DIRECTIONS, strict=True):
+            pybullet.resetJointState(body, motor, sign * STANDING_MOTOR_ANGLE, 0.0, client)
+            pybullet.resetJointState(body, knee, sign * STANDING_KNEE_ANGLE, 0.0, client)
+        self.overheat = OverheatProtection(self._time_step) if self._is_protected else None
+        self.history = sensors.SensorHistory(self._time_step)
         self._sense([0.0] * MOTOR_COUNT)
+
+    def posture(self) -> Posture:
+        position, orientation = pybullet.getBasePositionAndOrientation(self.body, self._client)
+        states = pybullet.getJointStates(self.body, self._joints, self._client)
+        return Posture(position, orientation, [[state[0]] for state in states])
+
+    def take_posture(self, posture: Posture) -> None:
+        """Moves there at once, and comes to rest."""
+        client, body = self._client, self.body
+        pybullet.resetBasePositionAndOrientation(
+            body, posture.position, posture.orientation, client
+        )
+        pybullet.resetJointStatesMultiDof(
+            body, self._joints, posture.joint_angles, physicsClientId=client
+        )
 
     def drive(self, commands: Sequence[float], steps: int, push: Vector | None = None) -> None:
         """Follows the motor commands for some physics steps, under a push in the world's frame."""
@@ -148,9 +192,9 @@ class Minitaur:
             pybullet.getJointInfo(body, link, client)[1].decode(): link
             for link in range(pybullet.getNumJoints(body, client))
         }
-        halves = [leg + half for leg in LEGS for half in "LR"]
-        self.motor_links = [links[f"motor_{half}_joint"] for half in halves]
-        self._lower_legs = [links[f"knee_{half}_{model.knee_suffix}"] for half in halves]
+        self.motor_links = [links[f"motor_{half}_joint"] for half in HALF_LEGS]
+        self._lower_legs = [links[f"knee_{half}_{model.knee_suffix}"] for half in HALF_LEGS]
+        self._joints = self.motor_links + self._lower_legs
         self.leg_links = [
             link
             for name, link in links.items()
@@ -163,11 +207,6 @@ class Minitaur:
 
     def _assemble_legs(self, model: Model) -> None:
         client, body = self._client, self.body
-        for motor, knee, direction, angle in zip(
-            self.motor_links, self._lower_legs, DIRECTIONS, STANDING_ANGLES, strict=True
-        ):
-            pybullet.resetJointState(body, motor, direction * angle, 0.0, client)
-            pybullet.resetJointState(body, knee, direction * STANDING_KNEE_ANGLE, 0.0, client)
         for index, leg in enumerate(LEGS):
             l_half, r_half = self._lower_legs[2 * index : 2 * index + 2]
             pivots = model.left_leg_pivots if leg.endswith("left") else model.right_leg_pivots
@@ -176,10 +215,11 @@ class Minitaur:
                 physicsClientId=client,
             )
         # Bullet loads every joint with a brake on.
-        joints = self.motor_links + self._lower_legs
         pybullet.setJointMotorControlArray(
-            *(body, joints, pybullet.VELOCITY_CONTROL),
-            forces=[0.0] * len(joints),
+            body,
+            self._joints,
+            pybullet.VELOCITY_CONTROL,
+            forces=[0.0] * len(self._joints),
             physicsClientId=client,
         )
 
@@ -193,7 +233,9 @@ class Minitaur:
             ]
         if self.motors is None:
             pybullet.setJointMotorControlArray(
-                *(self.body, self.motor_links, pybullet.POSITION_CONTROL),
+                self.body,
+                self.motor_links,
+                pybullet.POSITION_CONTROL,
                 targetPositions=_mirrored(commands),
                 positionGains=_SERVO_GAINS,
                 velocityGains=_SERVO_GAINS,

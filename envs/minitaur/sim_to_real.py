@@ -15,7 +15,8 @@ from envs.bullet import pybullet
 from envs.minitaur import checks, sensors
 from envs.minitaur.motor import MOTOR_COUNT, DCMotors
 from envs.minitaur.randomizer import Ranges
-from envs.minitaur.robot import MODELS, Build
+from envs.minitaur.robot import MODELS, STANDING_ANGLES, Build, Posture
+from envs.minitaur.snapshot import Snapshot
 from envs.minitaur.task import SETTLING_STEPS, SOLVER_ITERATIONS, MinitaurTask
 
 REST_SWING = 0.0
@@ -25,6 +26,10 @@ MAX_TILT = 0.3  # Radians of roll or pitch.
 ENERGY_WEIGHT = 0.005
 REACTIVE_ACTION_BOUND = 0.5
 TROTTING_ACTION_BOUND = 0.25
+
+# Settling takes as long as two hundred steps and involves no chance, so a process does it once.
+MAX_SETTLED_STARTS = 8
+_settled_starts: dict[str, Snapshot] = {}
 
 
 class _SimToRealTask(MinitaurTask):
@@ -77,7 +82,7 @@ class _SimToRealTask(MinitaurTask):
         self._rest_pose = [init_swing] * 4 + [init_extension] * 4
         self._observes_reference = use_signal_in_observation
         self._observes_angles = use_angle_in_observation
-        self._settles_with_cone_friction = hard_reset
+        self._hard_reset = hard_reset
         self._energy_weight = energy_weight
         time_step = control_time_step / action_repeat
         angle_count = MOTOR_COUNT * (use_signal_in_observation + use_angle_in_observation)
@@ -107,15 +112,43 @@ class _SimToRealTask(MinitaurTask):
         return self._rest_pose
 
     def _start_episode(self) -> None:
+        world = (self._build, self._time_step, self._solver_iterations, self._load_flags)
+        setup = repr((world, self._rest_pose, self._hard_reset))
+        if setup not in _settled_starts:
+            if len(_settled_starts) >= MAX_SETTLED_STARTS:
+                del _settled_starts[next(iter(_settled_starts))]
+            _settled_starts[setup] = self._simulate_start()
         self._load_world()
-        # PyBullet's hard reset brings the default friction model back until the robot has settled.
-        self._use_cone_friction(self._settles_with_cone_friction)
-        self.robot.hold_still(SETTLING_STEPS)
-        self.robot.drive(_motor_angles(self._rest_pose), int(POSING_SECONDS / self._time_step))
-        self.robot.history.record(self.robot.true_reading())  # PyBullet's task reads it twice.
         self._use_cone_friction(False)
+        _settled_starts[setup].restore(self.client, self.robot)
         self._randomizer.vary(self.robot, self.np_random)
         self._last_x = self.robot.position[0]
+
+    def _simulate_start(self) -> Snapshot:
+        """Reaches the state in which PyBullet's task begins its first episode.
+
+        That task settles once as it loads, under Bullet's default friction model. A soft reset
+        then settles again in the same world, under the friction model of the episode.
+        """
+        self._load_world()
+        self._use_cone_friction(True)
+        postures = self._settle()
+        if not self._hard_reset:
+            self._use_cone_friction(False)
+            self.robot.stand_up()
+            postures += self._settle()
+        return Snapshot.take(self.client, self.robot, postures)
+
+    def _settle(self) -> list[Posture]:
+        """Stands, then takes the rest pose. Returns the postures on the way."""
+        posing_steps = int(POSING_SECONDS / self._time_step)
+        rest_angles = _motor_angles(self._rest_pose)
+        postures = []
+        for commands in [STANDING_ANGLES] * SETTLING_STEPS + [rest_angles] * posing_steps:
+            postures.append(self.robot.posture())
+            self.robot.drive(commands, 1)
+        self.robot.history.record(self.robot.true_reading())  # PyBullet's task reads it twice.
+        return postures
 
     def _use_cone_friction(self, enabled: bool) -> None:
         pybullet.setPhysicsEngineParameter(enableConeFriction=enabled, physicsClientId=self.client)

@@ -11,12 +11,13 @@ from envs.bullet import BulletEnv, Camera, pybullet
 from envs.minitaur import sensors
 from envs.minitaur.motor import MOTOR_COUNT
 from envs.minitaur.randomizer import Pushes, Randomizer, Ranges
-from envs.minitaur.robot import Build, Minitaur
+from envs.minitaur.robot import RACK_POSITION, Build, Minitaur
 
 GRAVITY = 10.0
 SOLVER_ITERATIONS = 300  # Shared out among the physics steps of a control step.
 SETTLING_STEPS = 100
 OBSERVATION_MARGIN = 0.01
+CAMERA_HEIGHT = 0.15
 
 
 class MinitaurTask(BulletEnv):
@@ -79,7 +80,8 @@ class MinitaurTask(BulletEnv):
             raise gymnasium.error.ResetNeeded("Call reset() before render().")
         x, y, z = self.robot.position
         # A level camera shows the body's bounce; following it would shake the floor instead.
-        return x, y, z if z > 0.5 else 0.15
+        is_on_rack = z > RACK_POSITION[2] / 2
+        return x, y, z if is_on_rack else CAMERA_HEIGHT
 
     @property
     def _seconds(self) -> float:

@@ -41,6 +41,8 @@ class MinitaurBulletEnv(MinitaurTask):
     docs/minitaur.md describes the arguments.
     """
 
+    _carries_load = False  # A load can touch the motors, so all their contacts count.
+
     def __init__(
         self,
         *,
@@ -121,6 +123,7 @@ class MinitaurBulletEnv(MinitaurTask):
                 motors,
                 overheat_protection=motor_overheat_protection and accurate_motor_model_enabled,
                 speed_limit=motor_velocity_limit,
+                skips_idle_contacts=not self._carries_load,
             ),
             time_step=CONTROL_SECONDS / substeps,
             action_repeat=action_repeat * substeps,
@@ -184,6 +187,8 @@ class MinitaurBulletEnv(MinitaurTask):
 
 class MinitaurBulletDuckEnv(MinitaurBulletEnv):
     """The same task with a duck on the robot's back. It also ends when the duck hits the ground."""
+
+    _carries_load = True
 
     def _load_scenery(self) -> None:
         super()._load_scenery()
