@@ -1,7 +1,6 @@
 """Domain randomization: a different robot in each episode, and pushes during it."""
 
 import math
-import types
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -13,16 +12,14 @@ from envs.minitaur.robot import BASE, Minitaur, Vector
 Ranges = Mapping[str, Sequence[float]]
 
 # What PyBullet's MinitaurEnvRandomizer draws.
-STOCK_RANGES: Ranges = types.MappingProxyType(
-    {
-        "base_mass": (0.8, 1.2),
-        "leg_mass": (0.8, 1.2),
-        "motor_mass": (0.8, 1.2),
-        "foot_friction": (0.8, 1.5),
-        "battery_voltage": (14.8, 16.8),
-        "motor_damping": (0.0, 0.01),
-    }
-)
+STOCK_RANGES: Ranges = {
+    "base_mass": (0.8, 1.2),
+    "leg_mass": (0.8, 1.2),
+    "motor_mass": (0.8, 1.2),
+    "foot_friction": (0.8, 1.5),
+    "battery_voltage": (14.8, 16.8),
+    "motor_damping": (0.0, 0.01),
+}
 ROBOT_KEYS = (*STOCK_RANGES, "motor_strength", "control_latency", "pd_latency")
 KEYS = (*ROBOT_KEYS, "push_force", "push_interval")
 _POSITIVE_KEYS = ("base_mass", "leg_mass", "motor_mass", "push_interval")
@@ -42,10 +39,6 @@ class Randomizer:
         self._ranges = {key: _checked_range(key, bounds) for key, bounds in ranges.items()}
         if "push_interval" in ranges and "push_force" not in ranges:
             raise ValueError("randomize.push_interval needs randomize.push_force.")
-
-    @property
-    def varies_robot(self) -> bool:
-        return any(key in self._ranges for key in ROBOT_KEYS)
 
     def vary(self, robot: Minitaur, random: np.random.Generator) -> None:
         # A fixed order, so that a seed means the same however the config is sorted.

@@ -118,19 +118,13 @@ class Minitaur:
                 link = self.motor_links[HALF_LEGS.index(half)]
                 self._change(link, contactProcessingThreshold=_IGNORED_GAP)
         self._assemble_legs(build.model)
-        self.stand_up()
+        self._come_to_stand()
 
     def stand_up(self) -> None:
         """Puts the robot at its start, at rest, with cool motors and no earlier readings."""
-        client, body = self._client, self.body
-        pybullet.resetBasePositionAndOrientation(body, self._start, UPRIGHT, client)
-        # One by one, as PyBullet's task does: the poses on the way set the order of the contacts.
-        for motor, knee, sign in zip(self.motor_links, self._lower_legs, DIRECTIONS, strict=True):
-            pybullet.resetJointState(body, motor, sign * STANDING_MOTOR_ANGLE, 0.0, client)
-            pybullet.resetJointState(body, knee, sign * STANDING_KNEE_ANGLE, 0.0, client)
-        self.overheat = OverheatProtection(self._time_step) if self._is_protected else None
-        self.history = sensors.SensorHistory(self._time_step)
-        self._sense([0.0] * MOTOR_COUNT)
+        # This places the centre of mass, whereas loading placed the origin of the URDF.
+        pybullet.resetBasePositionAndOrientation(self.body, self._start, UPRIGHT, self._client)
+        self._come_to_stand()
 
     def posture(self) -> Posture:
         position, orientation = pybullet.getBasePositionAndOrientation(self.body, self._client)
@@ -222,6 +216,16 @@ class Minitaur:
             forces=[0.0] * len(self._joints),
             physicsClientId=client,
         )
+
+    def _come_to_stand(self) -> None:
+        client, body = self._client, self.body
+        # One by one, as PyBullet's task does: the poses on the way set the order of the contacts.
+        for motor, knee, sign in zip(self.motor_links, self._lower_legs, DIRECTIONS, strict=True):
+            pybullet.resetJointState(body, motor, sign * STANDING_MOTOR_ANGLE, 0.0, client)
+            pybullet.resetJointState(body, knee, sign * STANDING_KNEE_ANGLE, 0.0, client)
+        self.overheat = OverheatProtection(self._time_step) if self._is_protected else None
+        self.history = sensors.SensorHistory(self._time_step)
+        self._sense([0.0] * MOTOR_COUNT)
 
     def _actuate(self, commands: Sequence[float]) -> list[float] | None:
         """Sets the motors for one physics step. Returns their reported torques, if known yet."""

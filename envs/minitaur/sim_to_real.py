@@ -111,6 +111,10 @@ class _SimToRealTask(MinitaurTask):
     def _reference_pose(self) -> list[float]:
         return self._rest_pose
 
+    def _load_world(self) -> None:
+        super()._load_world()
+        self.robot.stand_up()
+
     def _start_episode(self) -> None:
         world = (self._build, self._time_step, self._solver_iterations, self._load_flags)
         setup = repr((world, self._rest_pose, self._hard_reset))
