@@ -7,8 +7,10 @@ Leading a newly loaded robot through the same poses, detecting collisions only, 
 
 import copy
 import dataclasses
+import os
 import pathlib
 import tempfile
+import uuid
 
 from envs.bullet import pybullet
 from envs.minitaur.motor import OverheatProtection
@@ -23,6 +25,7 @@ class Snapshot:
     physics: bytes
     readings: list[list[float]]
     overheat: OverheatProtection | None
+    name: str = dataclasses.field(default_factory=lambda: uuid.uuid4().hex)
 
     @classmethod
     def take(cls, client: int, robot: Minitaur, postures: list[Posture]) -> "Snapshot":
@@ -37,12 +40,19 @@ class Snapshot:
         for posture in self.postures:
             robot.take_posture(posture)
             pybullet.performCollisionDetection(client)
-        # States kept in memory do not outlive the world that they were taken from.
-        with tempfile.TemporaryDirectory() as folder:
-            file = pathlib.Path(folder, "state.bullet")
-            file.write_bytes(self.physics)
-            pybullet.restoreState(fileName=str(file), physicsClientId=client)
+        self._restore_physics(client)
         robot.position = robot.posture().position
         robot.history.readings.clear()
         robot.history.readings.extend(self.readings)
         robot.overheat = copy.deepcopy(self.overheat)
+
+    def _restore_physics(self, client: int) -> None:
+        # States kept in memory do not outlive their world, so this goes through a file. Its name
+        # must repeat, because a server keeps a copy of every file that it has read, by name.
+        file = pathlib.Path(tempfile.gettempdir(), f"{self.name}-{os.getpid()}-{client}.bullet")
+        try:
+            with file.open("xb") as stream:
+                stream.write(self.physics)
+            pybullet.restoreState(fileName=str(file), physicsClientId=client)
+        finally:
+            file.unlink(missing_ok=True)

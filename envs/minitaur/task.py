@@ -23,7 +23,7 @@ CAMERA_HEIGHT = 0.15
 class MinitaurTask(BulletEnv):
     """A Minitaur on a plane. Subclasses say how it starts, acts, observes, earns and fails."""
 
-    camera = Camera(distance=0.8, yaw=25.0, pitch=-18.0)
+    camera = Camera(distance=0.9, yaw=25.0, pitch=-18.0)
     robot: Minitaur
 
     def __init__(

@@ -92,12 +92,14 @@ def test_pushes_keep_their_schedule_and_size():
 
 
 def test_a_push_gives_the_robot_its_impulse():
-    randomize = fixed(push_force=100, push_interval=0.5, foot_friction=0)
+    randomize = fixed(push_force=100, push_interval=0.5)
     with MinitaurReactiveEnv(**QUICK, randomize=randomize) as env:
         env.reset(seed=0)
+        body, client = env.robot.body, env.client
+        # In free fall, nothing else acts sideways.
+        pybullet.resetBasePositionAndOrientation(body, (0, 0, 10), (0, 0, 0, 1), client)
         for _ in range(55):
             env.step(STILL)
-        body, client = env.robot.body, env.client
         links = pybullet.getLinkStates(body, range(26), 1, physicsClientId=client)
         velocities = [pybullet.getBaseVelocity(body, client)[0], *(link[6] for link in links)]
         momentum = np.dot(dynamics(env, range(-1, 26), 0), velocities)

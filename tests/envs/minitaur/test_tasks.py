@@ -1,6 +1,8 @@
+import ctypes
+import sys
+
 import gymnasium
 import numpy as np
-import psutil
 import pytest
 
 from envs.minitaur import (
@@ -9,6 +11,12 @@ from envs.minitaur import (
     MinitaurReactiveEnv,
     MinitaurTrottingEnv,
 )
+
+HEAP_FIELDS = "arena ordblks smblks hblks hblkhd usmblks fsmblks uordblks fordblks keepcost"
+
+
+class HeapStatistics(ctypes.Structure):
+    _fields_ = tuple((name, ctypes.c_size_t) for name in HEAP_FIELDS.split())
 
 
 @pytest.mark.parametrize(
@@ -67,11 +75,34 @@ def test_tilting_ends_a_sim_to_real_episode():
         assert any(env.step(lean)[2] for _ in range(100))
 
 
-def test_resets_do_not_grow_memory():
-    with MinitaurBulletEnv(torque_control_enabled=True) as env:  # It starts without settling.
-        sizes = []
-        for _ in range(2):
-            for _ in range(60):
-                env.reset()
-            sizes.append(psutil.Process().memory_info().rss)
-    assert sizes[1] - sizes[0] < 1e6
+@pytest.mark.parametrize(
+    ("task", "quick_start"),
+    [
+        (MinitaurBulletEnv, {"torque_control_enabled": True}),
+        (
+            MinitaurTrottingEnv,
+            {
+                "urdf_version": "derpy_v0",
+                "control_time_step": 0.06,
+                "accurate_motor_model_enabled": False,
+                "hard_reset": True,
+            },
+        ),
+    ],
+)
+def test_resets_do_not_grow_memory(task, quick_start):
+    # Freed pages would hide a leak from the resident size, so this asks the allocator.
+    libc = ctypes.CDLL(None) if sys.platform == "linux" else None
+    if not hasattr(libc, "mallinfo2"):
+        pytest.skip("Needs glibc's mallinfo2.")
+    libc.mallinfo2.restype = HeapStatistics
+
+    def allocated_after(resets):
+        for _ in range(resets):
+            env.reset()
+        heap = libc.mallinfo2()
+        return heap.uordblks + heap.hblkhd
+
+    with task(**quick_start) as env:
+        warm = allocated_after(5)
+        assert allocated_after(30) - warm < 30 * 2000
