@@ -1,0 +1,1 @@
+"""The commands. Each imports TensorFlow only once its input has been checked."""

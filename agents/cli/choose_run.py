@@ -1,0 +1,75 @@
+"""Works out from the train command's flags which config runs in which folder, from which start."""
+
+import dataclasses
+import re
+from pathlib import Path
+
+from absl import logging
+
+from agents.cli.command import UsageError, named_code
+from agents.playback.opening import SavedRun, open_run
+from agents.runs.checkpoints import Checkpoint
+from agents.runs.folder import CONFIG_NAME
+from agents.training.launch import Launch
+from configs import Config, loading
+
+_OPTIMIZER_SETTINGS = ("policy_optimizer", "value_optimizer", "shared_optimizer")
+
+
+@dataclasses.dataclass(frozen=True)
+class Request:
+    logdir: Path
+    timestamp: str
+    overrides: list[str]
+    trust_config: bool
+
+
+def configured(request: Request, name: str, init_from: str | None, may_resume: bool) -> Launch:
+    """The run for `--config`. If its folder exists, the stored config holds, as in the original."""
+    folder = request.logdir / f"{request.timestamp}-{loading.run_name(name)}"
+    if may_resume and (folder / CONFIG_NAME).is_file():
+        run = open_run(folder)
+        config = loading.reapply_file(run.config, name)
+        given = loading.load(name)
+        return _continued(request, run, config, folder, [given.env, given.network])
+    config = loading.load(name, request.overrides)
+    initial = _networks_of(init_from, config) if init_from else None
+    return Launch(config, folder, initial, must_be_new=not may_resume)
+
+
+def resumed(request: Request, path: str) -> Launch:
+    run = open_run(path)
+    name = re.sub(r"^\d{8}T\d{6}-", "", run.folder.resolve().name)
+    return _continued(request, run, run.config, request.logdir / f"{request.timestamp}-{name}", [])
+
+
+def _continued(
+    request: Request, run: SavedRun, config: Config, new_folder: Path, named: list[str]
+) -> Launch:
+    """Continues `run` where it lies or, if it is the original's, in `new_folder`."""
+    config = loading.override(config, request.overrides)
+    run.require_same_structure(config)
+    if not request.trust_config:
+        run.require_trust(config, named + named_code(request.overrides))
+    if not run.is_original:
+        return Launch(config, run.folder)
+    if new_folder.resolve() == run.folder.resolve():
+        new_folder = new_folder.with_name(f"{new_folder.name}-continued")
+    if new_folder.resolve().is_relative_to(run.folder.resolve()):
+        raise UsageError(f"{run.folder} is never written to. Choose a --logdir outside it.")
+    if (new_folder / CONFIG_NAME).is_file():
+        again = open_run(new_folder)
+        return _continued(request, again, again.config, new_folder, named)
+    logging.info("This run of the original continues in a new folder.")
+    return Launch(config, new_folder, run.checkpoint())
+
+
+def _networks_of(path: str, config: Config) -> Checkpoint:
+    run = open_run(path)
+    run.require_same_structure(config, ignore=_OPTIMIZER_SETTINGS)
+    arrays = {
+        name: array
+        for name, array in run.checkpoint().arrays.items()
+        if name.startswith(("network/", "normalize_")) and "_optimizer" not in name
+    }
+    return Checkpoint(0, arrays)

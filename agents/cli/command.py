@@ -1,0 +1,138 @@
+"""What all commands share: flags, plain messages and exit codes."""
+
+import contextlib
+import logging as python_logging
+import os
+import signal
+import sys
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from absl import flags, logging
+from tqdm import tqdm
+
+from configs import ConfigError
+from configs.errors import nearest
+from configs.loading import anchored
+
+_BAD_USAGE = 2
+
+
+class UsageError(Exception):
+    """The flags make no sense together."""
+
+
+def run(doc: str | None, values: flags.FlagValues, body: Callable[[list[str]], int | None]) -> None:
+    """Parses the command line, calls `body` with the arguments that are not flags, and exits."""
+    if {"-h", "--help", "-help"} & set(sys.argv[1:]):
+        print(f"{doc}\n{_describe(values)}")
+        return
+    _set_up_messages()
+    try:
+        status = body(values(sys.argv)[1:])
+    except flags.UnrecognizedFlagError as error:
+        hint = nearest(f"--{error.flagname}", [f"--{name}" for name in values])
+        status = _fail(f"Unknown flag --{error.flagname}.{hint}", _BAD_USAGE)
+    except (flags.Error, UsageError, ConfigError) as error:
+        status = _fail(error, _BAD_USAGE)
+    except KeyboardInterrupt:
+        status = 128 + signal.SIGINT
+    except Exception as error:
+        # Imported late, since loading the environments would slow down --help.
+        from agents.runs.errors import RunError
+        from envs.errors import EnvCrashError, EnvError
+
+        if not isinstance(error, RunError | EnvError | EnvCrashError):
+            raise
+        status = _fail(error, 1)
+    sys.exit(status)
+
+
+def define_config_flags(values: flags.FlagValues) -> None:
+    """The flags of commands that adjust a config; `overrides` reads them."""
+    flags.DEFINE_multi_string(
+        "set", [], "key=value: changes a setting, as in env_args.motor_kd=0.02. Repeatable.", values
+    )
+    flags.DEFINE_string(
+        "env", None, "The environment: an id, FILE.py:CLASS or module:CLASS.", values
+    )
+    flags.DEFINE_bool(
+        "trust_config", False, "Runs the code that a run folder's config names.", values
+    )
+
+
+def overrides(values: flags.FlagValues, arguments: list[str]) -> list[str]:
+    """The `key=value` overrides. Several may follow one --set."""
+    for argument in arguments:
+        if not (values.set and "=" in argument):
+            raise UsageError(f"Unexpected argument '{argument}'. See --help.")
+    # In the order typed, so that the last one wins.
+    typed = [argument.removeprefix("--set=") for argument in sys.argv]
+    given = sorted([*values.set, *arguments], key=lambda text: _last_index(typed, text))
+    return ([f"env={values.env}"] if values.env else []) + given
+
+
+def named_code(overrides: list[str]) -> list[str]:
+    """The environment and network that the user typed, and so trusts."""
+    pairs = (text.partition("=") for text in overrides)
+    return [anchored(value.strip(), Path()) for key, _, value in pairs if key in ("env", "network")]
+
+
+@contextlib.contextmanager
+def stop_on_signals(stop: threading.Event) -> Iterator[list[int]]:
+    """Turns Ctrl-C and SIGTERM into setting `stop`. Yields the list of signals received."""
+    received: list[int] = []
+
+    def handle(number: int, _: object) -> None:
+        received.append(number)
+        if len(received) == 1:
+            stop.set()
+
+    previous = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield received
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+def _last_index(items: list[str], item: str) -> int:
+    return max((index for index, each in enumerate(items) if each == item), default=0)
+
+
+def _describe(values: flags.FlagValues) -> str:
+    lines = []
+    for name in values:
+        flag = values[name]
+        shown = f"--[no]{name}" if flag.boolean else f"--{name}"
+        text = flag.help.partition(";\n")[0]
+        if flag.default not in (None, False, []):
+            text += f" Default: {flag.default_as_str.strip(chr(39))}."
+        lines.append(flags.text_wrap(text, 100, " " * 22, f"  {shown:<19} "))
+    return "\n".join(lines)
+
+
+def _fail(message: object, status: int) -> int:
+    print(f"Error: {message}", file=sys.stderr)
+    return status
+
+
+class _AboveProgressBar(python_logging.Handler):
+    def emit(self, record: python_logging.LogRecord) -> None:
+        prefix = "Warning: " if record.levelno >= python_logging.WARNING else ""
+        tqdm.write(prefix + record.getMessage(), sys.stderr)
+
+
+def _set_up_messages() -> None:
+    """Shows our messages, and hides the libraries' start-up notices, in the workers too."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+    if not sys.warnoptions:
+        os.environ["PYTHONWARNINGS"] = "ignore"
+        warnings.simplefilter("ignore")
+    python_logging.root.addHandler(python_logging.NullHandler())
+    python_logging.getLogger("tensorflow").disabled = True
+    logging.get_absl_logger().addHandler(_AboveProgressBar())
+    logging.get_absl_logger().setLevel(python_logging.INFO)

@@ -1,0 +1,74 @@
+"""Trains a policy with PPO, into LOGDIR/TIMESTAMP-NAME. The same timestamp resumes.
+
+Usage: minitaur-train --config=NAME_OR_YAML_FILE --logdir=DIR [--set key=value ...]
+       minitaur-train --resume=RUN
+"""
+
+import dataclasses
+import datetime
+import os
+import threading
+from pathlib import Path
+
+from absl import flags
+
+from agents.cli import command, progress_bar
+from configs import loading
+
+FLAGS = flags.FlagValues()
+flags.DEFINE_string("config", None, "A name from --list_configs, or a YAML file.", FLAGS)
+flags.DEFINE_string("logdir", "runs", "The folder in which the run's folder is made.", FLAGS)
+flags.DEFINE_string("timestamp", None, "Starts the run folder's name. Default: now.", FLAGS)
+flags.DEFINE_string("seed", None, "Fixes the whole run. Default: the config's.", FLAGS)
+command.define_config_flags(FLAGS)
+flags.DEFINE_string("resume", None, "A run folder to continue, also one of the original's.", FLAGS)
+flags.DEFINE_string("init_from", None, "A run whose networks and normalizers to start from.", FLAGS)
+flags.DEFINE_bool("env_processes", True, "Steps the environments in worker processes.", FLAGS)
+flags.DEFINE_integer(
+    "num_workers", None, "Worker processes. Default: one per usable core.", 1, flag_values=FLAGS
+)
+flags.DEFINE_bool("list_configs", False, "Lists the config names.", FLAGS)
+
+
+def main() -> None:
+    command.run(__doc__, FLAGS, _train)
+
+
+def _train(arguments: list[str]) -> int:
+    if FLAGS.list_configs:
+        for name, description in loading.preset_descriptions().items():
+            print(f"{name:<30}{description}")
+        return 0
+    overrides = command.overrides(FLAGS, arguments)
+    if FLAGS.seed is not None:
+        overrides.append(f"seed={FLAGS.seed}")
+    if bool(FLAGS.config) == bool(FLAGS.resume):
+        raise command.UsageError("Give either --config (see --list_configs) or --resume.")
+    if FLAGS.resume and FLAGS.init_from:
+        raise command.UsageError("--init_from starts a new run, so it goes with --config.")
+    timestamp = FLAGS.timestamp or datetime.datetime.now().strftime("%Y%m%dT%H%M%S")
+    if os.sep in timestamp:
+        raise command.UsageError(
+            f"--timestamp starts a folder's name, so it cannot hold '{os.sep}'."
+        )
+
+    from agents.cli import choose_run
+    from agents.training.launch import train
+    from envs.workers import InProcessWorker
+
+    request = choose_run.Request(
+        Path(FLAGS.logdir).expanduser(), timestamp, overrides, FLAGS.trust_config
+    )
+    if FLAGS.resume:
+        launch = choose_run.resumed(request, FLAGS.resume)
+    else:
+        launch = choose_run.configured(
+            request, FLAGS.config, FLAGS.init_from, bool(FLAGS.timestamp)
+        )
+    launch = dataclasses.replace(launch, workers=FLAGS.num_workers)
+    if not FLAGS.env_processes:
+        launch = dataclasses.replace(launch, start_worker=InProcessWorker, workers=1)
+    stop = threading.Event()
+    with command.stop_on_signals(stop) as signals:
+        progress_bar.show(train(launch, stop), launch.config.steps)
+    return 128 + signals[0] if signals else 0

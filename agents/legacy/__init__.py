@@ -1,0 +1,1 @@
+"""All that knows the original's formats and import paths."""

@@ -1,0 +1,69 @@
+"""Small helpers for building and running a `tf.compat.v1` graph."""
+
+import functools
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import tensorflow.compat.v1 as tf
+from absl import logging
+
+CPU = "/cpu:0"
+
+
+def variable(name: str, initial: Any, trainable: bool = False) -> tf.Variable:
+    """A variable called `name`, whatever scope is open."""
+    with tf.name_scope(None):
+        return tf.Variable(initial, trainable, name=name, use_resource=True)
+
+
+def name_of(variable: tf.Variable) -> str:
+    return variable.name.removesuffix(":0")
+
+
+def in_order(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
+    """Makes `function` a subgraph whose reads and writes happen in the order they are written."""
+    return tf.function(function, autograph=False, **options)
+
+
+def out_of_line(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`in_order` for large, seldom run subgraphs: inlined, they would slow every step."""
+    return in_order(function, experimental_attributes={"_noinline": True})
+
+
+def when(condition: Any, summary: Callable[[], tf.Tensor]) -> tf.Tensor:
+    """Runs `summary` if `condition` holds, and gives an empty summary if not."""
+    if isinstance(condition, bool):
+        return summary() if condition else tf.constant("")
+    return tf.cond(condition, summary, lambda: tf.constant(""))
+
+
+def learner_device(use_gpu: bool) -> str:
+    """The device of the networks and the update."""
+    return "/gpu:0" if use_gpu and _has_gpu() else CPU
+
+
+@functools.cache
+def _has_gpu() -> bool:
+    found = bool(tf.config.list_physical_devices("GPU"))
+    if not found:
+        logging.warning("use_gpu is set, but TensorFlow finds no GPU. Running on the CPU.")
+    return found
+
+
+def session_config(use_gpu: bool = False) -> tf.ConfigProto:
+    config = tf.ConfigProto(allow_soft_placement=True)
+    config.gpu_options.allow_growth = True
+    if learner_device(use_gpu) == CPU:
+        config.device_count["GPU"] = 0
+        # A step is a chain of tiny operations: handing them between threads costs more than they do.
+        config.inter_op_parallelism_threads = -1
+    return config
+
+
+def assign(
+    sess: tf.Session, variables: Mapping[str, tf.Variable], values: Mapping[str, np.ndarray]
+) -> None:
+    """Sets the variables that `values` has, without adding to the graph."""
+    chosen = {name: each.initializer for name, each in variables.items() if name in values}
+    sess.run(list(chosen.values()), {op.inputs[1]: values[name] for name, op in chosen.items()})

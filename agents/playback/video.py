@@ -1,0 +1,108 @@
+"""Films episodes at real-time speed, rendering only the frames that the video shows."""
+
+import time
+from collections.abc import Callable, Generator, Sequence
+from pathlib import Path
+from typing import Any
+
+import imageio_ffmpeg
+import numpy as np
+
+from agents.playback.episodes import Episode
+from agents.runs.errors import RunError, writing_to
+from envs.pool import WorkerPool
+
+MP4_FPS = 30
+GIF_FPS = 20  # A GIF counts in hundredths of a second.
+_DEFAULT_STEPS_PER_SECOND = 30
+
+# Receives frames by `send`, and finishes on `close`.
+Sink = Generator[None, np.ndarray, None]
+
+
+class Filming:
+    """A watcher that hands each episode's frames to the sink that `open_sink(number, fps)` gives."""
+
+    def __init__(
+        self, pool: WorkerPool, fps: float, open_sink: Callable[[int, float], Sink]
+    ) -> None:
+        self._pool, self._fps, self._open_sink = pool, fps, open_sink
+        self._sinks: dict[int, Sink] = {}
+        self._frames_per_step = 0.0
+
+    def __call__(self, episodes: Sequence[Episode]) -> None:
+        for episode in episodes:
+            if episode.length == 0:
+                self._begin(episode)
+        rate = self._frames_per_step
+        due = [e for e in episodes if (e.length * rate) // 1 > ((e.length - 1) * rate) // 1]
+        frames = self._pool.ask("render", [episode.slot for episode in due])
+        for episode in due:
+            if episode.slot in frames:
+                self._sinks[episode.number].send(_checked(frames[episode.slot]))
+        for episode in episodes:
+            if episode.finished:
+                self._sinks.pop(episode.number).close()
+
+    def _begin(self, episode: Episode) -> None:
+        steps_per_second = _steps_per_second(self._pool, episode)
+        fps = min(self._fps, steps_per_second)
+        self._frames_per_step = fps / steps_per_second
+        if dropped := self._sinks.get(episode.number):
+            dropped.close()
+        self._sinks[episode.number] = self._open_sink(episode.number, fps)
+        next(self._sinks[episode.number])
+
+
+class Window:
+    """A watcher that shows one episode at a time in the environment's window, in real time."""
+
+    def __init__(self, pool: WorkerPool) -> None:
+        self._pool = pool
+        self._start = self._step_seconds = 0.0
+
+    def __call__(self, episodes: Sequence[Episode]) -> None:
+        for episode in episodes:
+            if episode.length == 0:
+                self._start = time.monotonic()
+                self._step_seconds = 1 / _steps_per_second(self._pool, episode)
+            self._pool.ask("render", [episode.slot])
+            time.sleep(max(0, self._start + episode.length * self._step_seconds - time.monotonic()))
+
+
+def file_sink(path: Path, fps: float) -> Sink:
+    """Writes an H.264 MP4 or, by the suffix, a GIF."""
+    options: dict[str, Any] = {"codec": "libx264", "macro_block_size": 2, "quality": 6}
+    if path.suffix == ".gif":
+        palette = "split[a][b];[a]palettegen=max_colors=64[p];[b][p]paletteuse=dither=none"
+        options = {"codec": "gif", "pix_fmt_out": "pal8", "macro_block_size": 1, "quality": None}
+        options["output_params"] = ["-filter_complex", palette]
+    frame = yield
+    size = frame.shape[1], frame.shape[0]
+    # An absolute path cannot be taken for one of ffmpeg's options or protocols.
+    writer = imageio_ffmpeg.write_frames(
+        str(path.resolve()), size, fps=fps, ffmpeg_log_level="error", **options
+    )
+    with writing_to(path):
+        writer.send(None)
+        try:
+            while True:
+                writer.send(frame)
+                frame = yield
+        finally:
+            writer.close()
+
+
+def _steps_per_second(pool: WorkerPool, episode: Episode) -> float:
+    return (
+        pool.ask("steps_per_second", [episode.slot]).get(episode.slot) or _DEFAULT_STEPS_PER_SECOND
+    )
+
+
+def _checked(frame: Any) -> np.ndarray:
+    if np.ndim(frame) != 3:
+        raise RunError(
+            "The environment's render() gives no picture in the 'rgb_array' mode, so it can be "
+            "scored (--novideo) but not filmed."
+        )
+    return np.ascontiguousarray(np.asarray(frame, np.uint8)[..., :3])

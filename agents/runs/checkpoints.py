@@ -1,0 +1,117 @@
+"""A checkpoint is one NumPy archive: every variable by name, and `metadata` as JSON."""
+
+import dataclasses
+import json
+import re
+import zipfile
+from pathlib import Path
+
+import numpy as np
+from absl import logging
+
+from agents.runs.errors import RunError
+from agents.runs.files import replacing
+from configs.errors import nearest
+from envs.spaces import Spaces
+
+FORMAT_VERSION = 1
+BEST = "model.ckpt-best"
+_NUMBERED = re.compile(r"model\.ckpt-(\d+)\.npz")
+
+
+class DamagedCheckpointError(RunError):
+    pass
+
+
+@dataclasses.dataclass(frozen=True)
+class Checkpoint:
+    step: int
+    arrays: dict[str, np.ndarray]
+    spaces: Spaces | None = None  # The original's checkpoints do not have them.
+    seconds: float = 0.0  # Training time so far.
+    score: float | None = None  # If it was evaluated.
+
+    @property
+    def name(self) -> str:
+        return f"model.ckpt-{self.step}"
+
+    @property
+    def input_size(self) -> int:
+        return self.arrays["normalize_observ/mean"].size
+
+    @property
+    def discrete(self) -> bool:
+        return "network/policy/logits/biases" in self.arrays
+
+    @property
+    def action_size(self) -> int:
+        return self.arrays[f"network/policy/{'logits' if self.discrete else 'mean'}/biases"].size
+
+
+def write(checkpoint: Checkpoint, path: Path) -> None:
+    for name, array in checkpoint.arrays.items():
+        if not np.isfinite(array).all():
+            raise RunError(f"{name} has become NaN or infinite, so no checkpoint was written.")
+    metadata = {
+        "format_version": FORMAT_VERSION,
+        "step": checkpoint.step,
+        "seconds": checkpoint.seconds,
+        "score": checkpoint.score,
+        "spaces": checkpoint.spaces and checkpoint.spaces.to_data(),
+    }
+    encoded = np.array(json.dumps(metadata).encode())
+    with replacing(path) as file:
+        np.savez(file, allow_pickle=False, metadata=encoded, **checkpoint.arrays)
+
+
+def read(path: Path) -> Checkpoint:
+    try:
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
+            arrays = dict(archive)
+        metadata = json.loads(arrays.pop("metadata").item())
+        if metadata["format_version"] != FORMAT_VERSION:
+            raise RunError(
+                f"{path} has a newer format than this release reads. Upgrade minitaur-ppo."
+            )
+        spaces = metadata["spaces"] and Spaces.from_data(metadata["spaces"])
+        return Checkpoint(metadata["step"], arrays, spaces, metadata["seconds"], metadata["score"])
+    except (
+        zipfile.BadZipFile,
+        OSError,
+        EOFError,
+        KeyError,
+        ValueError,
+        NotImplementedError,
+    ) as error:
+        raise DamagedCheckpointError(f"The checkpoint {path} is damaged ({error}).") from None
+
+
+def numbered(folder: Path) -> dict[int, Path]:
+    """The folder's regular checkpoints by step, oldest first."""
+    matches = {path: _NUMBERED.fullmatch(path.name) for path in folder.glob("*.npz")}
+    return dict(sorted((int(match[1]), path) for path, match in matches.items() if match))
+
+
+def read_latest(folder: Path) -> Checkpoint | None:
+    """The newest checkpoint that is whole, or None if the folder has none at all."""
+    paths = list(numbered(folder).values())
+    for path in reversed(paths):
+        try:
+            return read(path)
+        except DamagedCheckpointError as error:
+            if path == paths[0]:
+                raise
+            logging.warning("%s Using the one before.", error)
+    return None
+
+
+def read_named(folder: Path, name: str) -> Checkpoint:
+    """`name` is `best`, a step, or a checkpoint's file name with or without its suffix."""
+    short = Path(name).name.removesuffix(".npz").removeprefix("model.ckpt-")
+    path = folder / f"model.ckpt-{short}.npz"
+    if not path.is_file():
+        if short == "best":
+            raise RunError(f"{folder} has no best checkpoint: the run has not been evaluated yet.")
+        names = [each.stem for each in folder.glob("model.ckpt-*.npz")]
+        raise RunError(f"{folder} has no checkpoint '{name}'.{nearest(name, names)}")
+    return read(path)

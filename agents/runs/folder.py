@@ -1,0 +1,106 @@
+"""A run's folder, held by one trainer at a time."""
+
+import contextlib
+import importlib.metadata
+import itertools
+import json
+import platform
+import shutil
+from pathlib import Path
+from typing import Self
+
+import filelock
+
+from agents.runs import checkpoints, metrics
+from agents.runs.checkpoints import Checkpoint
+from agents.runs.errors import RunError, writing_to
+from agents.runs.files import PARTIAL_SUFFIX, replacing
+from configs import Config
+from configs.loading import dump_stored
+
+CONFIG_NAME = "config.yaml"
+_PACKAGES = (
+    "minitaur-ppo",
+    "tensorflow",
+    "tensorflow-probability",
+    "numpy",
+    "pybullet",
+    "gymnasium",
+)
+
+
+class RunFolder:
+    """A context that makes and locks the folder. A new one that got no checkpoint is removed."""
+
+    def __init__(self, path: Path, must_be_new: bool = False) -> None:
+        self.path = path
+        self._must_be_new = must_be_new
+        self._made: list[Path] = []
+        self._best_score: float | None = None
+
+    def __enter__(self) -> Self:
+        with writing_to(self.path):
+            self._make()
+            self._lock = filelock.FileLock(self.path / ".lock", timeout=0, thread_local=False)
+            try:
+                self._lock.acquire()
+            except filelock.Timeout:
+                raise RunError(f"Another trainer is already running in {self.path}.") from None
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._made and not checkpoints.numbered(self.path):
+            shutil.rmtree(self.path, ignore_errors=True)
+            with contextlib.suppress(OSError):
+                for parent in self._made[1:]:
+                    parent.rmdir()
+        self._lock.release()
+
+    def begin(self, config: Config, step: int) -> None:
+        """Records the settings, and clears away what a killed trainer left after `step`."""
+        with writing_to(self.path):
+            for partial in self.path.glob(f".*{PARTIAL_SUFFIX}"):
+                partial.unlink()
+            for later, path in checkpoints.numbered(self.path).items():
+                if later > step:
+                    path.rename(path.with_suffix(".damaged"))
+        with replacing(self.path / CONFIG_NAME) as file:
+            file.write(dump_stored(config).encode())
+        self._record_versions(step)
+        metrics.rewind(self.path, step)
+        with contextlib.suppress(RunError):
+            self._best_score = checkpoints.read_named(self.path, checkpoints.BEST).score
+
+    def save(self, checkpoint: Checkpoint, keep: int) -> None:
+        checkpoints.write(checkpoint, self.path / f"{checkpoint.name}.npz")
+        with writing_to(self.path):
+            for old in list(checkpoints.numbered(self.path).values())[:-keep]:
+                old.unlink()
+
+    def save_if_best(self, checkpoint: Checkpoint) -> None:
+        assert checkpoint.score is not None
+        if self._best_score is None or checkpoint.score > self._best_score:
+            checkpoints.write(checkpoint, self.path / f"{checkpoints.BEST}.npz")
+            self._best_score = checkpoint.score
+
+    def _make(self) -> None:
+        name = self.path.name
+        # Several seeds started in the same second would otherwise meet in one folder.
+        for number in itertools.count(2):
+            self._made = [each for each in (self.path, *self.path.parents) if not each.exists()]
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                return self.path.mkdir(exist_ok=not self._must_be_new)
+            except FileExistsError:
+                if not self._must_be_new:
+                    raise
+                self.path = self.path.with_name(f"{name}-{number}")
+
+    def _record_versions(self, step: int) -> None:
+        versions: dict[str, object] = {"from_step": step, "python": platform.python_version()}
+        for package in _PACKAGES:
+            with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+                versions[package] = importlib.metadata.version(package)
+        path = self.path / "versions.jsonl"
+        with writing_to(path), path.open("a", encoding="utf-8") as file:
+            print(json.dumps(versions), file=file)

@@ -1,0 +1,1 @@
+"""The simulation step, the loop around it and what a run records."""

@@ -1,0 +1,77 @@
+"""Starts a run: checks it, starts the workers, and only then loads TensorFlow."""
+
+import contextlib
+import dataclasses
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from absl import logging
+
+from agents.playback.opening import require_matching_sizes
+from agents.runs import checkpoints
+from agents.runs.checkpoints import Checkpoint
+from agents.runs.folder import RunFolder
+from agents.training.limits import require_feasible
+from agents.training.progress import Progress
+from configs import Config
+from envs.group import EnvRecipe
+from envs.pool import WorkerPool
+from envs.quiet import silenced
+from envs.workers import ProcessWorker, WorkerFactory, usable_cores
+
+
+@dataclasses.dataclass(frozen=True)
+class Launch:
+    """A run to start, or to continue if `folder` has a checkpoint."""
+
+    config: Config
+    folder: Path
+    initial: Checkpoint | None = None  # Where to start if the folder has none.
+    must_be_new: bool = False  # If the folder exists, takes one with a number added.
+    start_worker: WorkerFactory = ProcessWorker
+    workers: int | None = None  # By default one per usable core.
+    make_env: Callable[..., Any] | None = None  # In place of `config.env`.
+
+
+def train(launch: Launch, stop: threading.Event | None = None) -> Iterator[Progress]:
+    """Trains, yielding progress a few times a second. Setting `stop` saves and ends the run."""
+    config = launch.config
+    env_args = dict(config.env_args) | ({"render_mode": "rgb_array"} if config.eval_video else {})
+    recipe = EnvRecipe(launch.make_env or config.env, env_args, config.max_length)
+    spaces = recipe.probe()
+    require_feasible(config, spaces)
+    with contextlib.ExitStack() as stack:
+        folder = stack.enter_context(RunFolder(launch.folder, launch.must_be_new))
+        latest = checkpoints.read_latest(folder.path)
+        start = latest or launch.initial
+        if start:
+            require_matching_sizes(start, config, spaces)
+        if start and start.step >= config.steps:
+            logging.info(
+                "The run already has %s of its %s steps. To go on, raise them with --set steps=N.",
+                f"{start.step:,}",
+                f"{config.steps:,}",
+            )
+            return
+        size = min(launch.workers or usable_cores(), config.num_agents)
+        pool = WorkerPool(recipe, spaces, size, launch.start_worker, config.worker_timeout, stop)
+        stack.enter_context(pool)
+        pool.open(range(config.num_agents))
+        with silenced():
+            from agents.training.trainer import Trainer
+        trainer = Trainer(config, pool, folder, start)
+        if start and not latest:
+            # Before the config, so that no kill leaves a run that would resume from nothing.
+            folder.save(trainer.checkpoint(), config.keep_checkpoints)
+        folder.begin(config, start.step if start else 0)
+        logging.info("%s %s", "Resuming" if latest else "Training in", folder.path)
+        for progress in trainer.run():
+            yield progress
+        if progress.step >= config.steps:
+            logging.info("Finished. The run is in %s", folder.path)
+        elif progress.step:
+            logging.info(
+                "Saved at step %s. Continue with --resume=%s", f"{progress.step:,}", folder.path
+            )

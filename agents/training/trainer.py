@@ -1,0 +1,193 @@
+"""Builds the training graph and drives it: logging, evaluating and saving on the way."""
+
+import collections
+import contextlib
+import dataclasses
+import time
+from collections.abc import Iterator
+
+import numpy as np
+import tensorflow.compat.v1 as tf
+
+from agents.parts import graph
+from agents.playback.actor import Actor, load
+from agents.ppo.algorithm import PPOAlgorithm
+from agents.ppo.update import NOT_FINITE
+from agents.runs import metrics
+from agents.runs.checkpoints import Checkpoint
+from agents.runs.errors import RunError
+from agents.runs.folder import RunFolder
+from agents.training import events
+from agents.training.evaluation import Evaluation
+from agents.training.loop import Loop
+from agents.training.progress import Progress
+from agents.training.simulate import simulate_many
+from configs import Config
+from envs.batch import BatchEnv
+from envs.in_graph import InGraphBatchEnv
+from envs.pool import StoppedError, WorkerPool
+
+_STEPS_PER_RUN = 64
+_LOG_STEPS = 5000
+
+
+class Trainer:
+    """Trains from `start`, if given. Variables that it lacks, such as Adam's, begin anew."""
+
+    def __init__(
+        self, config: Config, pool: WorkerPool, folder: RunFolder, start: Checkpoint | None
+    ) -> None:
+        self._config, self._pool, self._folder = config, pool, folder
+        self._first_step = self._saved_step = start.step if start else 0
+        self._earlier_seconds = start.seconds if start else 0.0
+        self._start_time = self._saved_time = time.monotonic()
+        self._latest: dict[str, float] = {}
+        with tf.Graph().as_default(), tf.device(graph.CPU):
+            seed = [config.seed, self._first_step, 1]  # Evaluation's seeds are shorter.
+            self._env = InGraphBatchEnv(BatchEnv(pool, config.num_agents, seed))
+            step = graph.variable("global_step", tf.constant(self._first_step, tf.int64))
+            self._log = tf.placeholder(tf.bool, (), "should_log")
+            self._steps_per_run = tf.placeholder(tf.int32, (), "steps_per_run")
+            self.algorithm = PPOAlgorithm(self._env, step, True, self._log, config)
+            self.algorithm.update.between_epochs = self._raise_if_stopped
+            self._loop = Loop(folder.path, step, self._log)
+            simulation = simulate_many(self._env, self.algorithm, self._log, self._steps_per_run)
+            self._loop.add_phase("train", *simulation, steps=2 * config.steps + config.num_agents)
+            self.sess = tf.Session(config=graph.session_config(config.use_gpu))
+            self.sess.run(tf.global_variables_initializer())
+            if start:
+                self._restore(start)
+            actor = Actor(self.algorithm.model, self.sess)
+        self._evaluation = Evaluation(config, actor, pool, self._first_step)
+
+    def run(self) -> Iterator[Progress]:
+        """Trains to `config.steps`, or until the pool's `stop` is set. Saves however it ends."""
+        try:
+            with self._plain_errors():
+                yield from self._train()
+        except StoppedError:
+            self._save()
+            yield Progress(self._saved_step)
+        except BaseException:
+            with contextlib.suppress(RunError):  # The first error says more.
+                self._save()
+            raise
+        finally:
+            self.sess.close()
+
+    def checkpoint(self) -> Checkpoint:
+        arrays = self.sess.run(self.algorithm.variables)
+        return Checkpoint(int(arrays["ppo/steps"]), arrays, self._pool.spaces, self._seconds())
+
+    def _train(self) -> Iterator[Progress]:
+        config, progress = self._config, Progress(self._first_step)
+        self._describe_run()
+        self._start_time = self._saved_time = time.monotonic()
+        logged = progress.step, self._start_time
+        scores: collections.deque[float] = collections.deque(maxlen=config.num_agents)
+        yield progress
+        while progress.step < config.steps:
+            remaining = -((progress.step - config.steps) // config.num_agents)
+            log_in = -((progress.step - self._next_log(logged[0])) // config.num_agents)
+            ahead = min(remaining, log_in)
+            # The first run is short, so that progress shows at once. A run that logs has one step.
+            steps = min(ahead - 1, _STEPS_PER_RUN) if progress.steps_per_second else 1
+            feed = {self._log: ahead <= 1, self._steps_per_run: max(steps, 1)}
+            advance = self._loop.advance(self.sess, feed)
+            scalars = events.read_scalars(advance.summary)
+            self._latest |= {tag.rpartition("/")[2]: value for tag, value in scalars.items()}
+            scores.extend(advance.scores)
+            now = time.monotonic()
+            if ahead <= 1:
+                speed = (advance.step - logged[0]) / (now - logged[1])
+                self._log_training(advance.step, speed, "simulate/mean_score" in scalars)
+                logged = advance.step, now
+            speed = (advance.step - self._first_step) / (now - self._start_time)
+            score = float(np.mean(scores)) if scores else None
+            progress = Progress(advance.step, speed, score, progress.eval_score)
+            finished = progress.step >= config.steps
+            if finished or now - self._saved_time >= config.checkpoint_seconds:
+                self._save()
+            length = self._latest.get("mean_length", config.max_length)
+            due = self._evaluation.is_due(progress.step, now - self._start_time, length, speed)
+            if due or (finished and config.eval_episodes):
+                score = self._evaluate(progress.step)
+                progress = dataclasses.replace(progress, eval_score=score, evaluated=True)
+            yield progress
+
+    def _next_log(self, logged_step: int) -> int:
+        # The interval grows with the run, which keeps the event files of long runs small.
+        return logged_step + max(min(_LOG_STEPS, self._config.steps // 20), logged_step // 100)
+
+    def _log_training(self, step: int, speed: float, has_score: bool) -> None:
+        self._writer("train").add_summary(
+            events.scalar_summary({"simulate/steps_per_second": speed}), step
+        )
+        if has_score:
+            self._write_row(step, "train", self._latest | {"steps_per_second": speed})
+
+    def _evaluate(self, step: int) -> float:
+        result = self._evaluation.run(step, self._writer("eval"))
+        self._write_row(step, "eval", result)
+        self._folder.save_if_best(
+            dataclasses.replace(self.checkpoint(), score=result["mean_score"])
+        )
+        return result["mean_score"]
+
+    def _write_row(self, step: int, phase: str, values: dict[str, float]) -> None:
+        row = {"step": step, "seconds": f"{self._seconds():.1f}", "phase": phase}
+        metrics.append(self._folder.path, row | values)
+
+    def _describe_run(self) -> None:
+        self._writer("eval")  # Opening it discards evaluations that came after the checkpoint.
+        for summary in events.config_summaries(self._config, self._folder.path.name):
+            self._writer("").add_summary(summary, self._first_step)
+        if not self._earlier_seconds:
+            self._writer("train").add_graph(self.sess.graph)
+
+    def _writer(self, name: str) -> events.EventWriter:
+        writer = self._loop.writer(name, self._first_step + 1)
+        assert writer
+        return writer
+
+    def _restore(self, start: Checkpoint) -> None:
+        arrays = start.arrays | {"ppo/steps": np.array(start.step)}
+        wanted = {
+            name: variable
+            for name, variable in self.algorithm.variables.items()
+            if variable.trainable or name in arrays
+        }
+        load(self.sess, wanted, arrays)
+
+    def _save(self) -> None:
+        checkpoint = self.checkpoint()
+        if checkpoint.step > self._saved_step:
+            self._folder.save(checkpoint, self._config.keep_checkpoints)
+            self._saved_step = checkpoint.step
+        self._saved_time = time.monotonic()
+
+    def _seconds(self) -> float:
+        return self._earlier_seconds + time.monotonic() - self._start_time
+
+    def _raise_if_stopped(self) -> None:
+        if self._pool.stop.is_set():
+            raise StoppedError
+
+    @contextlib.contextmanager
+    def _plain_errors(self) -> Iterator[None]:
+        """Raises the cause of one of TensorFlow's errors in its place."""
+        try:
+            yield
+        except tf.errors.OpError as error:
+            self._raise_if_stopped()
+            failure = self._env.failure
+            if failure:
+                raise (
+                    RunError(failure) if isinstance(failure, FloatingPointError) else failure
+                ) from None
+            if NOT_FINITE in error.message:
+                names = error.message.partition(NOT_FINITE)[2].partition("]")[0]
+                raise RunError(f"{NOT_FINITE}{names}. The last finite weights are saved.") from None
+            if error.op is None and "tfevents" in error.message:
+                raise RunError(f"Cannot write to {error.message.partition(' [Op')[0]}.") from None
+            raise

@@ -1,0 +1,173 @@
+"""Builds a `Config` from layers: presets, a user's file, then `key=value` overrides."""
+
+import copy
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from configs import yaml_files
+from configs.errors import ConfigError, nearest
+from configs.schema import Config
+from configs.validation import SHORTHANDS, refuse_idle_settings, validate
+
+FORMAT_VERSION = 1
+PRESETS = Path(__file__).with_name("presets")
+_SUFFIXES = (".yaml", ".yml")
+
+
+def load(name_or_file: str | os.PathLike[str], overrides: Iterable[str] = ()) -> Config:
+    """Returns the preset of that name or the YAML file's config, with `key=value` overrides."""
+    path = _find(os.fspath(name_or_file), Path())
+    config = validate(_with_overrides(_with_bases(path, ()), overrides))
+    own = _read(path)
+    if path.parent != PRESETS and "format_version" not in own:
+        refuse_idle_settings(config, own.keys() & Config.model_fields.keys())
+    refuse_idle_settings(config, _with_overrides({}, overrides))
+    return config
+
+
+def override(config: Config, overrides: Iterable[str]) -> Config:
+    """Returns `config` with `key=value` overrides."""
+    changed = validate(_with_overrides(config.model_dump(), overrides))
+    refuse_idle_settings(changed, _with_overrides({}, overrides))
+    return changed
+
+
+def reapply_file(config: Config, name_or_file: str) -> Config:
+    """Returns `config` with what a user's file itself sets. A preset changes nothing."""
+    path = _find(name_or_file, Path())
+    if path.parent == PRESETS:
+        return config
+    own = {key: value for key, value in _read(path).items() if key not in _NOT_SETTINGS}
+    return validate(_merged(config.model_dump(), own))
+
+
+def run_name(name_or_file: str) -> str:
+    return _find(name_or_file, Path()).stem
+
+
+def preset_descriptions() -> dict[str, str]:
+    """Every preset's name, with the line that describes it."""
+    return {
+        name: (PRESETS / f"{name}.yaml").read_text("utf-8").partition("\n")[0].removeprefix("# ")
+        for name in _preset_names()
+    }
+
+
+def dump_stored(config: Config) -> str:
+    """The text of a run folder's config: every setting, so that no later default matters."""
+    return yaml_files.dump({"format_version": FORMAT_VERSION, **config.model_dump(mode="json")})
+
+
+def load_stored(path: Path) -> Config:
+    values = _read(path)
+    if values.pop("format_version", None) is None:
+        raise ConfigError(f"{path} has no format_version, so it is not a run's config.")
+    return validate(values)
+
+
+def anchored(reference: str, folder: Path) -> str:
+    """Makes the file of a `FILE.py:NAME` reference absolute. Other references pass."""
+    file, _, name = reference.rpartition(":")
+    if not file.endswith(".py"):
+        return reference
+    return f"{(folder / Path(file).expanduser()).resolve()}:{name}"
+
+
+_NOT_SETTINGS = ("base", "format_version")
+
+
+def _preset_names() -> list[str]:
+    # Files with a leading underscore only serve as bases.
+    return sorted(path.stem for path in PRESETS.glob("[!_]*.yaml"))
+
+
+def _find(name: str, folder: Path) -> Path:
+    if name in (path.stem for path in PRESETS.glob("*.yaml")):
+        return PRESETS / f"{name}.yaml"
+    path = folder / Path(name).expanduser()
+    if path.is_file():
+        return path.resolve()
+    if name.lower().endswith(_SUFFIXES) or os.sep in name:
+        siblings = [str(file) for file in path.parent.glob("*") if file.suffix in _SUFFIXES]
+        raise ConfigError(f"There is no config file {path}.{nearest(path, siblings)}")
+    raise ConfigError(f"Unknown config '{name}'.{nearest(name, _preset_names())}")
+
+
+def _read(path: Path) -> dict[str, Any]:
+    values = yaml_files.parse(yaml_files.read_source(path), path)
+    if not isinstance(values, dict):
+        raise ConfigError(f"{path} must hold 'key: value' lines, with a space after the colon.")
+    version = values.get("format_version", FORMAT_VERSION)
+    if version != FORMAT_VERSION:
+        raise ConfigError(
+            f"{path} has format version {version}, and this release reads {FORMAT_VERSION}. "
+            "Upgrade minitaur-ppo."
+        )
+    return _expanded(values, path.parent)
+
+
+def _with_bases(path: Path, descendants: tuple[Path, ...]) -> dict[str, Any]:
+    if path in descendants:
+        raise ConfigError(f"{path} is its own base.")
+    values = _read(path)
+    base = values.get("base")
+    own = {key: value for key, value in values.items() if key not in _NOT_SETTINGS}
+    if base is None:
+        return own
+    return _merged(_with_bases(_find(str(base), path.parent), (*descendants, path)), own)
+
+
+def _expanded(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    expanded = {
+        key: values[short] for short in SHORTHANDS.keys() & values for key in SHORTHANDS[short]
+    }
+    expanded |= {key: value for key, value in values.items() if key not in SHORTHANDS}
+    for key in ("env", "network"):
+        if isinstance(expanded.get(key), str):
+            expanded[key] = anchored(expanded[key], folder)
+    if expanded.get("env_args", {}) is None:
+        expanded["env_args"] = {}
+    return expanded
+
+
+def _merged(base: Mapping[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]:
+    """Lays `layer` over `base`. Another environment does not inherit the base's arguments."""
+    merged = {**base, **layer}
+    same_env = "env" not in layer or _env_name(layer) == _env_name(base)
+    inherited = base.get("env_args", {}) if same_env else {}
+    own = layer.get("env_args", {})
+    if isinstance(inherited, dict) and isinstance(own, dict):
+        merged["env_args"] = {**inherited, **own}
+    return merged
+
+
+def _env_name(values: Mapping[str, Any]) -> str:
+    """The environment without its place, so that one that moved counts as the same."""
+    return str(values.get("env")).rpartition(":")[2].rpartition("/")[2]
+
+
+def _with_overrides(values: Mapping[str, Any], overrides: Iterable[str]) -> dict[str, Any]:
+    assignments = [_parse_override(text) for text in overrides]
+    plain = {path[0]: value for path, value in assignments if len(path) == 1}
+    result = copy.deepcopy(_merged(values, _expanded(plain, Path())))
+    for path, value in assignments:
+        if len(path) > 1:
+            target = result
+            for key in path[:-1]:
+                if not isinstance(target.get(key), dict):
+                    target[key] = {}
+                target = target[key]
+            target[path[-1]] = value
+    return result
+
+
+def _parse_override(text: str) -> tuple[list[str], Any]:
+    key, equals, value = text.partition("=")
+    key = key.strip()
+    if not (key and equals):
+        raise ConfigError(f"--set takes key=value, not '{text}'.")
+    if key in ("env", "network"):  # A path may hold characters that mean something in YAML.
+        return [key], value.strip()
+    return key.split("."), yaml_files.parse(value, f"--set {key}")

@@ -1,0 +1,9 @@
+"""Errors whose messages are meant for the user."""
+
+
+class EnvError(ValueError):
+    """The environment cannot be made or used as asked."""
+
+
+class EnvCrashError(RuntimeError):
+    """An environment raised, gave a number that is not finite, or kept losing its worker."""

@@ -1,0 +1,135 @@
+"""Workers: places where an `EnvGroup` runs. This module is also a worker process's program."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from multiprocessing.connection import Connection, Pipe
+from typing import Any, Protocol
+
+import cloudpickle
+
+from configs.errors import ConfigError
+from envs.errors import EnvCrashError, EnvError
+from envs.group import EnvGroup, EnvRecipe
+from envs.spaces import Spaces
+
+_SECONDS_TO_CLOSE = 1.0
+
+
+class WorkerLostError(Exception):
+    """The worker has died. The message says how."""
+
+
+class Worker(Protocol):
+    """Runs methods of an `EnvGroup`, one at a time."""
+
+    def send(self, method: str, *args: Any) -> None:
+        """Starts a call. A dead worker shows only in `receive`."""
+
+    def receive(self, seconds: float) -> Any:
+        """The oldest call's result. Raises its error, `TimeoutError` or `WorkerLostError`."""
+
+    def close(self) -> None:
+        """Ends the worker promptly, whatever state it is in."""
+
+
+WorkerFactory = Callable[[EnvRecipe, Spaces], Worker]
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class InProcessWorker:
+    def __init__(self, recipe: EnvRecipe, spaces: Spaces) -> None:
+        self._group = EnvGroup(recipe, spaces)
+        self._calls: list[tuple[str, tuple[Any, ...]]] = []
+
+    def send(self, method: str, *args: Any) -> None:
+        self._calls.append((method, args))
+
+    def receive(self, seconds: float) -> Any:
+        method, args = self._calls.pop(0)
+        return getattr(self._group, method)(*args)
+
+    def close(self) -> None:
+        self._group.close()
+
+
+class ProcessWorker:
+    """A fresh interpreter. Unlike `multiprocessing`'s, it does not import the main script again."""
+
+    def __init__(self, recipe: EnvRecipe, spaces: Spaces) -> None:
+        self._connection, remote = Pipe()
+        variables = {
+            "PYTHONPATH": os.pathsep.join(path or "." for path in sys.path),
+            "OMP_NUM_THREADS": "1",
+            "OPENBLAS_NUM_THREADS": "1",
+        }
+        with remote:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-c", _PROGRAM, str(remote.fileno())],
+                stdin=subprocess.PIPE,
+                pass_fds=[remote.fileno()],
+                env=os.environ | variables,
+                process_group=0,  # Ctrl-C is for the trainer alone.
+            )
+        with contextlib.suppress(OSError):
+            self._connection.send_bytes(cloudpickle.dumps((recipe, spaces)))
+
+    def send(self, method: str, *args: Any) -> None:
+        with contextlib.suppress(OSError):
+            self._connection.send((method, args))
+
+    def receive(self, seconds: float) -> Any:
+        if not self._connection.poll(seconds):
+            raise TimeoutError
+        try:
+            result = self._connection.recv()
+        except (EOFError, OSError):
+            self.close()
+            code = self._process.returncode
+            cause = signal.strsignal(-code) if code < 0 else f"exit code {code}"
+            raise WorkerLostError(f"died ({cause})") from None
+        if isinstance(result, Exception):
+            raise result
+        return result
+
+    def close(self) -> None:
+        self._connection.close()
+        try:
+            self._process.wait(_SECONDS_TO_CLOSE)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+        self._process.communicate()
+
+
+_PROGRAM = "import sys; from envs.workers import serve; serve(int(sys.argv[1]))"
+
+
+def serve(descriptor: int) -> None:
+    """Answers the trainer until it hangs up."""
+    # A job scheduler signals every process at once, and the trainer needs time to save.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_trainer, daemon=True).start()
+    connection = Connection(descriptor)
+    with contextlib.suppress(EOFError, ConnectionError):
+        with contextlib.closing(EnvGroup(*connection.recv())) as group:
+            while True:
+                method, args = connection.recv()
+                try:
+                    result = getattr(group, method)(*args)
+                except (EnvCrashError, EnvError, ConfigError) as error:
+                    result = error
+                connection.send(result)
+
+
+def _exit_with_trainer() -> None:
+    # Standard input ends when the trainer does, however it dies and even if an environment hangs.
+    os.read(0, 1)
+    os._exit(1)
