@@ -34,12 +34,14 @@ class BatchEnv:
         observ, reward, ending, first_observ = self._pool.step(
             self._slots, action, self._next_seeds
         )
-        dropped = ending == Ending.DROPPED
-        observ[dropped] = self._observ[dropped]
-        self._observ = first_observ
-        self._at_start = (ending != Ending.RUNNING) & ~dropped
-        for slot in np.flatnonzero(ending):
+        self._at_start.fill(False)
+        for slot in ending.nonzero()[0].tolist():
             self._next_seeds[slot] = self._draw_seed(slot)
+            if ending[slot] == Ending.DROPPED:
+                observ[slot] = self._observ[slot]
+            else:
+                self._at_start[slot] = True
+        self._observ = first_observ
         return observ, reward, ending
 
     def reset(self, indices: np.ndarray | None = None) -> np.ndarray:

@@ -34,6 +34,20 @@ class Transitions(NamedTuple):
     # Where an episode ended and a seed was given for the next, that one's first observation.
     first_observ: np.ndarray
 
+    def pack(self) -> np.ndarray:
+        """One row of numbers per transition: a single array is the cheapest thing to send."""
+        columns = [field.reshape(len(self.reward), -1) for field in self]
+        return np.concatenate(columns, 1, dtype=np.float32)
+
+    @classmethod
+    def unpack(cls, table: np.ndarray, shape: tuple[int, ...]) -> "Transitions":
+        size = table.shape[1] // 2 - 1
+        observ, first_observ = table[:, :size], table[:, size + 2 :]
+        ending = table[:, size + 1].astype(np.int32)
+        return cls(
+            observ.reshape(-1, *shape), table[:, size], ending, first_observ.reshape(-1, *shape)
+        )
+
 
 @dataclasses.dataclass(frozen=True)
 class EnvRecipe:
@@ -91,8 +105,8 @@ class EnvGroup:
 
     def step(
         self, slots: Sequence[int], actions: np.ndarray, next_seeds: Sequence[int] | None = None
-    ) -> Transitions:
-        """Steps the slots. With `next_seeds`, those that end start their next episode at once."""
+    ) -> np.ndarray:
+        """Returns packed `Transitions`. With `next_seeds`, slots that end start anew at once."""
         observs, rewards, endings = [], [], []
         lengths, max_length = self._lengths, self._recipe.max_length
         env_actions: Any = self._spaces.env_action(actions)
@@ -119,7 +133,7 @@ class EnvGroup:
             first_observ[ended] = self.reset(
                 [slots[index] for index in ended], [next_seeds[index] for index in ended]
             )
-        return Transitions(observ, reward, np.array(endings, np.int32), first_observ)
+        return Transitions(observ, reward, np.array(endings, np.int32), first_observ).pack()
 
     def render(self, slots: Sequence[int]) -> list[Any]:
         with self._reporting():

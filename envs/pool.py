@@ -51,6 +51,8 @@ class WorkerPool:
         self._opened: set[int] = set()
         self._running: set[int] = set()
         self._loss_times: list[float] = []
+        blank = np.zeros((1, spaces.observ_size))
+        self._dropped = Transitions(blank, np.zeros(1), np.array([Ending.DROPPED]), blank).pack()
 
     def __enter__(self) -> Self:
         return self
@@ -86,16 +88,11 @@ class WorkerPool:
         self, slots: Sequence[int], actions: np.ndarray, next_seeds: Sequence[int] | None = None
     ) -> Transitions:
         """Steps the slots. Those whose worker was lost since their reset end as `DROPPED`."""
-        observ = np.zeros((len(slots), *self.spaces.observ.low.shape), np.float32)
-        reward = np.zeros(len(slots), np.float32)
-        result = Transitions(
-            observ, reward, np.full(len(slots), Ending.DROPPED, np.int32), observ.copy()
-        )
+        table = self._dropped.repeat(len(slots), 0)
         columns = [actions] if next_seeds is None else [actions, next_seeds]
         for indices, answer in self._call("step", slots, *columns):
-            for whole, part in zip(result, answer, strict=True):
-                whole[indices] = part
-        return result
+            table[indices] = answer
+        return Transitions.unpack(table, self.spaces.observ.low.shape)
 
     def ask(self, method: str, slots: Sequence[int]) -> dict[int, Any]:
         """By slot, the answers of an `EnvGroup` method such as `render`."""

@@ -2,6 +2,8 @@
 
 import contextlib
 import os
+import pickle
+import select
 import signal
 import subprocess
 import sys
@@ -65,6 +67,8 @@ class ProcessWorker:
 
     def __init__(self, recipe: EnvRecipe, spaces: Spaces) -> None:
         self._connection, remote = Pipe()
+        self._readable = select.poll()  # Connection.poll would build one for every step.
+        self._readable.register(self._connection, select.POLLIN)
         variables = {
             "PYTHONPATH": os.pathsep.join(path or "." for path in sys.path),
             "OMP_NUM_THREADS": "1",
@@ -83,10 +87,10 @@ class ProcessWorker:
 
     def send(self, method: str, *args: Any) -> None:
         with contextlib.suppress(OSError):
-            self._connection.send((method, args))
+            self._connection.send_bytes(pickle.dumps((method, args)))
 
     def receive(self, seconds: float) -> Any:
-        if not self._connection.poll(seconds):
+        if not self._readable.poll(1000 * seconds):
             raise TimeoutError
         try:
             result = self._connection.recv()
@@ -126,7 +130,7 @@ def serve(descriptor: int) -> None:
                     result = getattr(group, method)(*args)
                 except (EnvCrashError, EnvError, ConfigError) as error:
                     result = error
-                connection.send(result)
+                connection.send_bytes(pickle.dumps(result))
 
 
 def _exit_with_trainer() -> None:

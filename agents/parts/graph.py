@@ -54,6 +54,8 @@ def _has_gpu() -> bool:
 def session_config(use_gpu: bool = False) -> tf.ConfigProto:
     config = tf.ConfigProto(allow_soft_placement=True)
     config.gpu_options.allow_growth = True
+    # Grappler's rewriting delays the first step by over a second and makes this graph no faster.
+    config.graph_options.rewrite_options.disable_meta_optimizer = True
     if learner_device(use_gpu) == CPU:
         config.device_count["GPU"] = 0
         # A step is a chain of tiny operations: handing them between threads costs more than they do.

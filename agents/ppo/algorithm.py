@@ -83,7 +83,10 @@ class PPOAlgorithm:
         return {name_of(each): each for each in everything}
 
     def begin_episode(self, agent_indices: tf.Tensor) -> tf.Tensor:
-        return in_order(self._begin_episode)(agent_indices)
+        remembered = [each for each in (self._history, self._state) if each.shape[1]]
+        cleared = [tf.scatter_update(each, agent_indices, 0.0) for each in remembered]
+        with tf.control_dependencies([*cleared, self.collector.begin_episode(agent_indices)]):
+            return tf.constant("")
 
     def perform(self, observ: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Returns the actions and a summary."""
@@ -102,13 +105,6 @@ class PPOAlgorithm:
 
     def end_episode(self, agent_indices: tf.Tensor) -> tf.Tensor:
         return in_order(self._end_episode)(agent_indices)
-
-    def _begin_episode(self, agents: tf.Tensor) -> tf.Tensor:
-        for each in (self._history, self._state):
-            if each.shape[1]:
-                tf.scatter_update(each, agents, 0.0)
-        self.collector.begin_episode(agents)
-        return tf.constant("")
 
     def _perform(self, observ: tf.Tensor) -> tf.Tensor:
         model, head = self.model, self.model.action_head

@@ -37,8 +37,8 @@ class EpisodeCollector:
         self._finished = StepStore(fields, self._capacity(agents), "ppo_temporary/memory")
         self.size = variable("ppo_temporary/memory_size", 0)
 
-    def begin_episode(self, agents: tf.Tensor) -> None:
-        self.running.clear(agents)
+    def begin_episode(self, agents: tf.Tensor) -> tf.Operation:
+        return self.running.clear(agents)
 
     def add(self, transition: Transition, update: Update) -> tf.Tensor:
         self.running.append(transition)
@@ -91,8 +91,8 @@ class RolloutCollector:
     def size(self) -> tf.Tensor:
         return self.running.length([0])[0]
 
-    def begin_episode(self, agents: tf.Tensor) -> None:
-        pass
+    def begin_episode(self, agents: tf.Tensor) -> tf.Operation:
+        return tf.no_op()
 
     def add(self, transition: Transition, update: Update) -> tf.Tensor:
         self.running.append(transition)

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import tensorflow.compat.v1 as tf
 
-from agents.parts.graph import CPU, in_order, name_of
-from agents.ppo.batch import Batch, Minibatches, StepMinibatches
+from agents.parts.graph import in_order, name_of
+from agents.ppo.batch import Batch, Minibatches
 from agents.ppo.losses import Loss
 from configs import Config
 
@@ -39,14 +39,7 @@ class Descent:
             # Never run: it makes the optimizer's variables, which a subgraph cannot.
             self._optimizer.apply_gradients([(tf.zeros_like(each), each) for each in plan.weights])
         self.variables = self._optimizer.variables()
-        import os
-
-        compiled = (
-            isinstance(minibatches, StepMinibatches)
-            and device == CPU
-            and bool(os.environ.get("XLA"))
-        )
-        self._step = in_order(self._gradient_step, jit_compile=compiled)
+        self._step = in_order(self._gradient_step)
 
     def run(
         self, batch: Batch, progress: tf.Tensor, seed: tf.Tensor, between_epochs: Callable[[], Any]
