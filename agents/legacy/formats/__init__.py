@@ -1,10 +1,6 @@
 """Reads the run folders of PyBullet's two agents and of their forks."""
 
-from pathlib import Path
+from agents.legacy.formats.settings import is_original_config, read_config
+from agents.legacy.formats.tf_checkpoints import read_checkpoint
 
-from configs import yaml_files
-
-
-def is_original_config(path: Path) -> bool:
-    root = yaml_files.compose(yaml_files.read_source(path), path)
-    return root is not None and "python/" in str(root.tag)
+__all__ = ["is_original_config", "read_checkpoint", "read_config"]

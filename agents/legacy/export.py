@@ -1,0 +1,128 @@
+"""Writes a policy as a folder that the original's `SimplePPOPolicy` restores on TensorFlow 1.15."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from absl import logging
+
+from agents.legacy.formats import environments, settings, tagged_yaml, variables
+from agents.legacy.formats.tagged_yaml import Name, Partial
+from agents.runs.checkpoints import Checkpoint
+from agents.runs.errors import RunError, writing_to
+from agents.runs.folder import CONFIG_NAME
+from configs import Config
+from envs.quiet import silenced
+from envs.spaces import Spaces
+
+_PACKAGE = "pybullet_envs.minitaur.agents"
+_NETWORKS = {ours: old for old, ours in settings.NETWORK_CLASSES.items()}
+_LARGEST_COUNT = 2**31 - 1
+
+
+def write_original(config: Config, checkpoint: Checkpoint, spaces: Spaces, outdir: Path) -> None:
+    if reason := _obstacle(config, spaces):
+        raise RunError(f"The original cannot express this policy: {reason}.")
+    if (outdir / CONFIG_NAME).exists():
+        raise RunError(f"{outdir} already holds a run. Choose another --outdir.")
+    arrays = _weights(config, checkpoint) | _normalizers(checkpoint)
+    text = tagged_yaml.dump(_settings(config, outdir), Name(f"{_PACKAGE}.tools.attr_dict.AttrDict"))
+    with writing_to(outdir):
+        outdir.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=outdir) as temporary:
+            _save(arrays, Path(temporary, checkpoint.name))
+            for file in Path(temporary).iterdir():
+                file.replace(outdir / file.name)
+        (outdir / "checkpoint").write_text(f'model_checkpoint_path: "{checkpoint.name}"\n')
+        (outdir / CONFIG_NAME).write_text(text, "utf-8")
+
+
+def _obstacle(config: Config, spaces: Spaces) -> str | None:
+    """What would make the original act otherwise than we do."""
+    if spaces.action is None:
+        return "its actions are discrete"
+    if config.network not in _NETWORKS:
+        return f"its network is {config.network}"
+    units = config.gru_units or (config.policy_layers or [0])[-1]
+    observ = spaces.observ
+    obstacles = {
+        f"its activation is {config.activation}, not relu": config.activation != "relu",
+        f"it stacks {config.frame_stack} frames": config.frame_stack > 1,
+        "it has no tanh on its actions (action_squash: none)": config.action_squash == "none",
+        f"its GRU has {units} units, not {settings.ORIGINAL_GRU_UNITS}": (
+            config.network == "recurrent" and units != settings.ORIGINAL_GRU_UNITS
+        ),
+        "its observations and actions are not both plain vectors": (
+            bool(spaces.observ_entries) or observ.low.ndim != 1 or spaces.action.low.ndim != 1
+        ),
+        "SimplePPOPolicy scales by the environment's ranges, and one is infinite or empty": not (
+            observ.bounded and spaces.action.bounded and (observ.high > observ.low).all()
+        ),
+    }
+    return next((reason for reason, applies in obstacles.items() if applies), None)
+
+
+def _weights(config: Config, checkpoint: Checkpoint) -> dict[str, np.ndarray]:
+    arrays = dict(checkpoint.arrays)
+    # SimplePPOPolicy restores these too, in the original's shapes, but does not act on them.
+    if config.sde_every:
+        logging.info("The original has no state-dependent noise; logstd is written as init_logstd.")
+        arrays["network/policy/logstd"] = np.full(checkpoint.action_size, config.init_logstd)
+    if config.value_loss == "buckets":
+        logging.info("The original has no value buckets; its value output is written as zero.")
+        for name in ("network/value/output/weights", "network/value/output/biases"):
+            arrays[name] = np.zeros_like(arrays[name][..., :1])
+    policy_layers = {"linear": 0, "forward": len(config.policy_layers)}.get(
+        config.network, len(config.policy_layers[:-1])
+    )
+    names = variables.weight_names(
+        {"policy": policy_layers + 1, "value": len(config.value_layers) + 1}
+    )
+    return {old: arrays[ours].astype(np.float32) for old, ours in names.items() if ours in arrays}
+
+
+def _normalizers(checkpoint: Checkpoint) -> dict[str, np.ndarray]:
+    arrays = {}
+    for old, ours in variables.NORMALIZERS.items():
+        if ours not in checkpoint.arrays:
+            continue
+        scope, _, statistic = ours.partition("/")
+        value, count = checkpoint.arrays[ours], int(checkpoint.arrays[f"{scope}/count"])
+        if count > _LARGEST_COUNT and statistic != "mean":  # Shrinks both, keeping the variance.
+            value = np.round(value * (_LARGEST_COUNT / count), 0 if statistic == "count" else 12)
+        arrays[old] = np.array(value, np.int32 if statistic == "count" else np.float32)
+    return arrays
+
+
+def _settings(config: Config, outdir: Path) -> dict[str, Any]:
+    values = {key: getattr(config, key) for key in settings.SHARED_SETTINGS if key != "gae_lambda"}
+    values |= {
+        "algorithm": Name(f"{_PACKAGE}.ppo.algorithm.PPOAlgorithm"),
+        "network": Name(f"{_PACKAGE}.scripts.networks.{_NETWORKS[config.network]}"),
+        "logdir": str(outdir),
+    }
+    stock = environments.MINITAUR_CLASSES.get(config.env)
+    if not stock:
+        # As text, since the original cannot load a config that names a class it lacks.
+        return values | {"env": config.env, "env_args": config.env_args}
+    only_ours = ("randomize", "max_episode_steps", "render_mode")
+    args = {key: value for key, value in config.env_args.items() if key not in only_ours}
+    return values | {"env": Partial(stock, keywords=args | {"env_randomizer": None})}
+
+
+def _save(arrays: dict[str, np.ndarray], prefix: Path) -> None:
+    with silenced():
+        import tensorflow.compat.v1 as tf
+
+        with tf.Graph().as_default(), tf.Session() as sess:
+            save = tf.raw_ops.SaveV2(
+                prefix=str(prefix),
+                tensor_names=list(arrays),
+                shape_and_slices=[""] * len(arrays),
+                tensors=[tf.constant(array) for array in arrays.values()],
+            )
+            try:
+                sess.run(save)
+            except tf.errors.OpError as error:
+                raise OSError(error.message.partition("\n")[0]) from None
