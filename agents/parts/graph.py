@@ -23,7 +23,15 @@ def name_of(variable: tf.Variable) -> str:
 
 def in_order(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """Makes `function` a subgraph whose reads and writes happen in the order they are written."""
-    return tf.function(function, autograph=False, **options)
+    subgraph = tf.function(function, autograph=False, **options)
+
+    def call(*args: Any) -> Any:
+        # TensorFlow omits a control dependency that an argument already has, yet once the subgraph
+        # is inlined, only the operations that use the argument wait for it. A fresh one stays.
+        with tf.control_dependencies([tf.no_op()]):
+            return subgraph(*args)
+
+    return call
 
 
 def out_of_line(function: Callable[..., Any]) -> Callable[..., Any]:

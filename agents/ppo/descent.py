@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import tensorflow.compat.v1 as tf
 
-from agents.parts.graph import in_order, name_of
+from agents.parts.graph import name_of
 from agents.ppo.batch import Batch, Minibatches
 from agents.ppo.losses import Loss
 from configs import Config
@@ -39,7 +39,7 @@ class Descent:
             # Never run: it makes the optimizer's variables, which a subgraph cannot.
             self._optimizer.apply_gradients([(tf.zeros_like(each), each) for each in plan.weights])
         self.variables = self._optimizer.variables()
-        self._step = in_order(self._gradient_step)
+        self._step = tf.function(self._gradient_step, autograph=False)
 
     def run(
         self, batch: Batch, progress: tf.Tensor, seed: tf.Tensor, between_epochs: Callable[[], Any]
