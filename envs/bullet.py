@@ -8,6 +8,7 @@ import gymnasium
 import numpy as np
 
 from envs.quiet import silenced
+from envs.zero_pages import releasing_zero_pages
 
 with silenced():
     import pybullet
@@ -61,7 +62,7 @@ class BulletEnv(gymnasium.Env[np.ndarray, np.ndarray]):
             raise ValueError(f"render_mode must be 'rgb_array' or 'human', not {render_mode!r}.")
         self.render_mode = render_mode
         self.metadata = {**self.metadata, "render_fps": 1 / step_seconds}
-        with silenced():
+        with silenced(), releasing_zero_pages():
             self.client = pybullet.connect(
                 pybullet.GUI if render_mode == "human" else pybullet.DIRECT
             )

@@ -15,6 +15,7 @@ from typing import Any, Protocol
 import cloudpickle
 
 from configs.errors import ConfigError
+from envs import zero_pages
 from envs.errors import EnvCrashError, EnvError
 from envs.group import EnvGroup, EnvRecipe
 from envs.spaces import Spaces
@@ -121,6 +122,7 @@ def serve(descriptor: int) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_trainer, daemon=True).start()
+    zero_pages.enable()
     connection = Connection(descriptor)
     with contextlib.suppress(EOFError, ConnectionError):
         with contextlib.closing(EnvGroup(*connection.recv())) as group:

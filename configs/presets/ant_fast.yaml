@@ -1,0 +1,4 @@
+# Ant, set for speed
+base: _fast
+env: AntBulletEnv-v0
+steps: 2e6

@@ -1,0 +1,4 @@
+# Hopper, set for speed
+base: _fast
+env: HopperBulletEnv-v0
+steps: 2e6
