@@ -2,124 +2,156 @@
 
 Code that calls `pybullet.stepSimulation()` without `physicsClientId` talks to client 0, so two
 such environments in one worker would drive the same robot. The stock Kuka is written that way, and
-so are many users' robots. In their modules we replace `pybullet` by a stand-in that sends such
-calls to the client which the running environment connected.
+so are many users' robots. Once such code is loaded we wrap PyBullet's functions, so that a call
+without a client goes to the one that the running environment connected. A process that uses only
+our tasks never has them wrapped.
 """
 
-import contextlib
 import dataclasses
 import functools
-import sys
-from collections.abc import Callable, Iterator
-from pathlib import Path
+import inspect
+import traceback
+import types
+import weakref
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium
+import numpy as np
+
+from envs.bullet import pybullet
+from envs.errors import EnvError
+
+_CONNECT, _DISCONNECT = pybullet.connect, pybullet.disconnect
 
 
 @dataclasses.dataclass
 class _Connection:
-    direct_only: bool
+    direct_only: bool = False
     client: int | None = None
 
-
-class _RoutedPyBullet:
-    running: _Connection | None = None
-
-    def __getattr__(self, name: str) -> Any:
-        attribute = getattr(sys.modules["pybullet"], name)
-        if callable(attribute) and not isinstance(attribute, type):
-            attribute = functools.partial(self._call, attribute)
-        setattr(self, name, attribute)
-        return attribute
-
-    def _call(self, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-        client = self.running and self.running.client
-        if not client or "physicsClientId" in kwargs:
-            return function(*args, **kwargs)
+    def run(self, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        global _running
+        outer, _running = _running, self
         try:
-            return function(*args, physicsClientId=client, **kwargs)
-        except TypeError:  # The caller gave its client by position.
             return function(*args, **kwargs)
-
-    def connect(self, method: int, *args: Any, **kwargs: Any) -> int:
-        pybullet = sys.modules["pybullet"]
-        if self.running and self.running.direct_only and method == pybullet.SHARED_MEMORY:
-            return -1  # Stock environments would take over any server that the user has open.
-        client = pybullet.connect(method, *args, **kwargs)
-        if self.running and client >= 0:
-            self.running.client = client
-        return client
-
-    def disconnect(self, physicsClientId: int | None = None) -> None:
-        # Without an id it may come from another environment's finalizer; `close` does it instead.
-        if physicsClientId is not None:
-            sys.modules["pybullet"].disconnect(physicsClientId)
-            if self.running and self.running.client == physicsClientId:
-                self.running.client = None
-
-    @contextlib.contextmanager
-    def using(self, connection: _Connection) -> Iterator[None]:
-        outer, self.running = self.running, connection
-        try:
-            yield
         finally:
-            self.running = outer
+            _running = outer
+
+    def release(self) -> None:
+        if self.client is not None:
+            _disconnect(self.client)
 
 
-_ROUTED = _RoutedPyBullet()
+_running: _Connection | None = None
+_owners: dict[int, _Connection] = {}
 
 
 class _OwnClient(gymnasium.Wrapper):
     def __init__(self, env: gymnasium.Env, connection: _Connection) -> None:
         super().__init__(env)
-        self._connection = connection
+        self._run = connection.run
 
     def reset(self, **kwargs: Any) -> Any:
-        with _ROUTED.using(self._connection):
-            return self.env.reset(**kwargs)
+        return self._run(self.env.reset, **kwargs)
 
     def step(self, action: Any) -> Any:
-        with _ROUTED.using(self._connection):
-            return self.env.step(action)
+        return self._run(self.env.step, action)
 
     def render(self) -> Any:
-        with _ROUTED.using(self._connection):
-            return self.env.render()
+        return self._run(self.env.render)
 
     def close(self) -> None:
-        with _ROUTED.using(self._connection):
-            self.env.close()
-            client = self._connection.client
-            if client is not None and sys.modules["pybullet"].isConnected(client):
-                _ROUTED.disconnect(client)
+        self._run(self.env.close)
 
 
 def with_own_client(
-    constructor: Any, construct: Callable[[], gymnasium.Env], direct_only: bool = False
+    construct: Callable[[], gymnasium.Env], direct_only: bool = False
 ) -> gymnasium.Env:
     """Calls `construct`, and gives the environment a default client of its own."""
-    while isinstance(constructor, functools.partial):
-        constructor = constructor.func
-    file = getattr(sys.modules.get(constructor.__module__), "__file__", None)
-    if "pybullet" not in sys.modules or not file:
-        return construct()
-    _route_modules(Path(file).parent)
-    if direct_only:
-        _route_modules(Path(str(sys.modules["pybullet"].__file__)).parent / "pybullet_utils")
+    route_calls()
     connection = _Connection(direct_only)
-    with _ROUTED.using(connection):
-        return _OwnClient(construct(), connection)
+    env = connection.run(construct)
+    # Not at `close`: the id would be given out again, and a late finalizer would disconnect it.
+    weakref.finalize(env.unwrapped, connection.release).atexit = False
+    return _OwnClient(env, connection)
 
 
-def _route_modules(folder: Path) -> None:
-    """Swaps in the stand-in wherever a module in or below `folder` has imported pybullet."""
-    pybullet = sys.modules["pybullet"]
-    for name, module in list(sys.modules.items()):
-        namespace = getattr(module, "__dict__", {})
-        file = str(namespace.get("__file__")).removeprefix(str(folder))
-        nearby = file != str(namespace.get("__file__")) and "site-packages" not in file
-        if nearby and not name.startswith("envs."):
-            namespace.update(
-                {key: _ROUTED for key, value in namespace.items() if value is pybullet}
-            )
+def running_client() -> int:
+    """The client that a call without `physicsClientId` goes to."""
+    return (_running and _running.client) or 0
+
+
+@functools.cache
+def route_calls() -> None:
+    """Wraps PyBullet's functions. Outside an environment's methods they behave as before."""
+    special = {"connect": _connect, "disconnect": _disconnect}
+    for name, function in inspect.getmembers(pybullet, inspect.isbuiltin):
+        setattr(pybullet, name, _Routed(function, special.get(name)))
+
+
+class _Routed:
+    # PyBullet's `BulletClient`, and the many copies of it, add their client only to built-ins.
+    __class__ = types.BuiltinFunctionType  # type: ignore[assignment]
+
+    def __init__(self, function: Callable[..., Any], special: Callable[..., Any] | None) -> None:
+        functools.update_wrapper(self, function)
+        self._function, self._is_special = special or function, bool(special)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        function = self._function
+        if not _running or _running.client == 0 or "physicsClientId" in kwargs or self._is_special:
+            return function(*args, **kwargs)
+        client = _running.client
+        if client is None:
+            return function(*args, **kwargs) if args or kwargs else _call_unconnected(function)
+        if function.__name__ == "loadURDF" and len(args) > 1 and np.isscalar(args[1]):
+            # The old form, with the pose as separate numbers, cannot name a client.
+            args = args[0], args[1:4], args[4:] or (0, 0, 0, 1)
+        try:
+            return function(*args, physicsClientId=client, **kwargs)
+        except TypeError as error:
+            if "takes no keyword arguments" in str(error):
+                raise EnvError(
+                    f"The obsolete pybullet.{function.__name__} cannot name a client, so "
+                    "environments that call it cannot share a process."
+                ) from None
+        return function(*args, **kwargs)  # The caller gave its client by position.
+
+
+def _call_unconnected(function: Callable[..., Any]) -> Any:
+    """A call from an environment that has no connection, while client 0 may be another's."""
+    if function.__name__ in ("isConnected", "getConnectionInfo"):
+        return function(physicsClientId=-1)
+    if function.__name__ in ("resetSimulation", "stepSimulation"):
+        raise EnvError(
+            "The environment simulates on a connection that it did not open, so its copies would "
+            "share one world. Call pybullet.connect in its __init__."
+        )
+    return function()
+
+
+def _connect(method: int, *args: Any, **kwargs: Any) -> int:
+    if _running and _running.direct_only and method == pybullet.SHARED_MEMORY:
+        return -1  # Stock environments would take over any server that the user has open.
+    client = _CONNECT(method, *args, **kwargs)
+    # As in a process of its own, an environment's first connection is its default.
+    if _running and _running.client is None and client >= 0:
+        _running.client, _owners[client] = client, _running
+    return client
+
+
+def _disconnect(physicsClientId: int | None = None) -> None:
+    client = physicsClientId
+    stack = traceback.walk_stack(inspect.currentframe())
+    if any(frame.f_code.co_name == "__del__" for frame, _ in stack):
+        # A finalizer runs at any time, so the default client may be another environment's.
+        if client is None or not pybullet.isConnected(physicsClientId=client):
+            return
+    elif client is None:
+        client = _running.client if _running else 0
+        if client is None:
+            return
+    if owner := _owners.pop(client, None):
+        owner.client = None
+    _DISCONNECT(client)

@@ -9,10 +9,19 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
+from envs import stock
 from envs.errors import EnvError
 from envs.quiet import silenced
 
 _DEFAULT_FPS = 30
+
+
+def hide_notice() -> None:
+    """Keeps `import gym` from printing, in every worker, that gym is no longer maintained."""
+    with contextlib.suppress(ImportError):
+        from gym_notices import notices
+
+        notices.notices.clear()
 
 
 def old_gym_specs() -> dict[str, Any]:
@@ -56,6 +65,8 @@ class OldGymEnv(gymnasium.Env):
         self.action_space = convert_space(env.action_space)
         self._quiet = silenced if is_stock else contextlib.nullcontext
         self._is_stock = is_stock
+        if is_stock and render_mode == "human":
+            stock.open_window(env)
         old = getattr(env, "metadata", {})
         fps = old.get("render_fps") or old.get("video.frames_per_second") or _DEFAULT_FPS
         self.metadata = {"render_modes": ["rgb_array", "human"], "render_fps": fps}
@@ -76,8 +87,6 @@ class OldGymEnv(gymnasium.Env):
                     self.env.seed(seed)
                 result = self.env.reset()
         if self._is_stock:
-            from envs import stock
-
             self.metadata["render_fps"] = 1 / stock.step_seconds(self.env)
         has_info = isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)
         observ, info = result if has_info else (result, {})
@@ -93,12 +102,14 @@ class OldGymEnv(gymnasium.Env):
 
     def render(self) -> Any:
         if self._is_stock:
-            from envs import stock
-
             return stock.render(self.env, self.render_mode)
-        if "mode" in inspect.signature(self.env.render).parameters:
-            return self.env.render(mode=self.render_mode)
-        return self.env.render()
+        if not hasattr(self.env, "render"):
+            return None
+        with contextlib.suppress(NotImplementedError):  # What `gym.Env` itself does.
+            if "mode" in inspect.signature(self.env.render).parameters:
+                return self.env.render(mode=self.render_mode)
+            return self.env.render()
+        return None
 
     def close(self) -> None:
         if hasattr(self.env, "close"):

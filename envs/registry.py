@@ -1,9 +1,10 @@
 """Finds an environment by its id or reference, wherever it is defined."""
 
 import contextlib
+import functools
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import gymnasium
@@ -40,6 +41,8 @@ for _id, _entry_point in OUR_TASKS.items():
 
 # The constructor argument with which an old environment opens its window.
 _WINDOW_ARGUMENTS = ("render", "renders")
+# These never use PyBullet's default client.
+_TIDY_PACKAGES = ("envs.", "gymnasium.")
 
 
 def make(id: str | Callable[..., Any], **kwargs: Any) -> gymnasium.Env:
@@ -52,34 +55,32 @@ def make(id: str | Callable[..., Any], **kwargs: Any) -> gymnasium.Env:
     """
     if callable(id):
         return _construct(id, kwargs)
-    if ":" in id:
-        module, _, name = id.rpartition(":")
-        if name.isidentifier():
-            return _construct(user_code.load_object(id), kwargs)
+    module, _, name = id.rpartition(":")
+    if module and name.isidentifier():
+        return _construct(user_code.load_object(id), kwargs)
+    if module:
         user_code.load_module(module)
-        id = name
-    if id in OUR_TASKS:
-        id = f"{NAMESPACE}/{id}"
-    if id in gymnasium.registry:
-        return _make_registered(id, kwargs)
-    return _make_old(id.removeprefix(STOCK_PREFIX), kwargs)
+    elif name in OUR_TASKS:
+        name = f"{NAMESPACE}/{name}"
+    if name in gymnasium.registry:
+        return _make_registered(name, kwargs)
+    return _make_old(name.removeprefix(STOCK_PREFIX), kwargs)
 
 
 def _make_registered(id: str, kwargs: dict[str, Any]) -> gymnasium.Env:
-    entry_point = gymnasium.spec(id).entry_point
+    entry_point: Any = gymnasium.spec(id).entry_point
     try:
         constructor = load_env_creator(entry_point) if isinstance(entry_point, str) else entry_point
     except gymnasium.error.DependencyNotInstalled as error:
         if "mujoco" in str(entry_point):
             raise EnvError(f"{id} needs the mujoco extra: pip install '.[mujoco]'") from None
         raise EnvError(f"{id}: {error}") from None
+    _refuse_unknown(constructor, kwargs.keys() - {"max_episode_steps", "disable_env_checker"})
 
     def construct() -> gymnasium.Env:
         return gymnasium.make(id, **{"disable_env_checker": True, **kwargs})
 
-    if str(entry_point).startswith(("envs.", "gymnasium.")):
-        return construct()
-    return with_own_client(constructor, construct)
+    return construct() if _is_in(constructor, _TIDY_PACKAGES) else with_own_client(construct)
 
 
 def _make_old(id: str, kwargs: dict[str, Any]) -> gymnasium.Env:
@@ -87,7 +88,7 @@ def _make_old(id: str, kwargs: dict[str, Any]) -> gymnasium.Env:
     if id not in specs:
         known = [*OUR_TASKS, *gymnasium.registry, *specs]
         raise EnvError(f"Unknown environment '{id}'.{nearest(id, known)}")
-    spec = specs[id]
+    spec, path = specs[id], list(sys.path)
     try:
         with silenced():
             entry_point = spec.entry_point
@@ -98,6 +99,9 @@ def _make_old(id: str, kwargs: dict[str, Any]) -> gymnasium.Env:
         raise EnvError(
             f"The stock {id} imports only with PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION=python."
         ) from None
+    finally:
+        # Stock modules put their folders first, where PyBullet's `agents` would hide ours.
+        sys.path[:] = dict.fromkeys([*path, *sys.path])
     defaults = {**spec.kwargs, "max_episode_steps": spec.max_episode_steps}
     return _construct(constructor, {**defaults, **kwargs})
 
@@ -106,24 +110,55 @@ def _construct(constructor: Callable[..., Any], kwargs: dict[str, Any]) -> gymna
     kwargs = dict(kwargs)
     limit = kwargs.pop("max_episode_steps", None)
     render_mode = kwargs.pop("render_mode", None)
-    parameters = inspect.signature(constructor).parameters
-    takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
-    is_new = isinstance(constructor, type) and issubclass(constructor, gymnasium.Env)
-    if render_mode and ("render_mode" in parameters or (takes_any and is_new)):
-        kwargs["render_mode"] = render_mode
-    elif render_mode == "human":
-        kwargs |= {name: True for name in _WINDOW_ARGUMENTS if name in parameters}
-    for name in () if takes_any else kwargs.keys() - parameters.keys():
-        raise EnvError(f"The environment takes no argument '{name}'.{nearest(name, parameters)}")
-    is_stock = getattr(constructor, "__module__", "").startswith("pybullet_envs.")
+    if render_mode:
+        kwargs |= _render_arguments(constructor, render_mode)
+    _refuse_unknown(constructor, kwargs)
+    is_stock = _is_in(constructor, ("pybullet_envs.",))
 
     def construct() -> gymnasium.Env:
         with silenced() if is_stock else contextlib.nullcontext():
             env = constructor(**kwargs)
-        return env if isinstance(env, gymnasium.Env) else OldGymEnv(env, render_mode, is_stock)
+        for name in ("observation_space", "action_space", "reset", "step"):
+            if getattr(env, name, None) is None:
+                raise EnvError(f"{type(env).__name__} is not an environment: it has no {name}.")
+        if not isinstance(env, gymnasium.Env):
+            return OldGymEnv(env, render_mode, is_stock)
+        if render_mode and type(env).render is gymnasium.Env.render:
+            raise EnvError(
+                f"{type(env).__name__} has no render(), so it can be scored (--novideo) "
+                "but not filmed."
+            )
+        if render_mode and not env.render_mode:
+            env.unwrapped.render_mode = render_mode
+        return env
 
-    if "pybullet" in sys.modules:
-        env = with_own_client(constructor, construct, is_stock)
-    else:
-        env = construct()
+    tidy = _is_in(constructor, _TIDY_PACKAGES)
+    env = construct() if tidy else with_own_client(construct, direct_only=is_stock)
     return gymnasium.wrappers.TimeLimit(env, limit) if limit else env
+
+
+def _render_arguments(constructor: Callable[..., Any], mode: str) -> dict[str, Any]:
+    parameters = inspect.signature(constructor).parameters
+    is_new = isinstance(constructor, type) and issubclass(constructor, gymnasium.Env)
+    if "render_mode" in parameters or (is_new and _takes_any(constructor)):
+        return {"render_mode": mode}
+    return {name: True for name in _WINDOW_ARGUMENTS if name in parameters and mode == "human"}
+
+
+def _refuse_unknown(constructor: Callable[..., Any], names: Iterable[str]) -> None:
+    parameters = inspect.signature(constructor).parameters
+    for name in names:
+        if name not in parameters and not _takes_any(constructor):
+            hint = nearest(name, parameters)
+            raise EnvError(f"The environment takes no argument '{name}'.{hint}")
+
+
+def _takes_any(constructor: Callable[..., Any]) -> bool:
+    parameters = inspect.signature(constructor).parameters.values()
+    return any(each.kind is each.VAR_KEYWORD for each in parameters)
+
+
+def _is_in(constructor: Callable[..., Any], packages: tuple[str, ...]) -> bool:
+    while isinstance(constructor, functools.partial):
+        constructor = constructor.func
+    return isinstance(constructor, type) and constructor.__module__.startswith(packages)

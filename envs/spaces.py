@@ -10,6 +10,7 @@ import numpy as np
 from gymnasium import spaces
 
 from envs.errors import EnvError
+from envs.old_gym import convert_space
 
 # Many environments write the largest float32 where they mean no bound.
 _UNBOUNDED = 1e30
@@ -42,22 +43,26 @@ class Spaces:
     action: Range | None
     action_count: int = 0
     action_start: int = 0
-    # For Dict observations, each entry's keys and, if it is discrete, its count and start.
+    # Unless observations are a Box, each entry's keys and, if it is discrete, its count and start.
     observ_entries: tuple[tuple[tuple[str, ...], int, int], ...] = ()
 
     @classmethod
     def of(cls, observation_space: gymnasium.Space, action_space: gymnasium.Space) -> Self:
-        entries = _entries(observation_space, ())
-        box = observation_space
+        # A half-ported Gymnasium environment may still have the spaces of gym.
+        box, action_space = convert_space(observation_space), convert_space(action_space)
+        entries = () if isinstance(box, spaces.Box) else _entries(box, ())
         if not isinstance(box, spaces.Box):
             box = spaces.flatten_space(box)
         assert isinstance(box, spaces.Box)
         observ = Range(box.low, box.high)
-        if not isinstance(observation_space, spaces.Dict | spaces.Discrete):
-            entries = ()
         if isinstance(action_space, spaces.Discrete):
             return cls(observ, None, int(action_space.n), int(action_space.start), entries)
         if isinstance(action_space, spaces.Box):
+            if not np.issubdtype(action_space.dtype, np.floating):
+                raise EnvError(
+                    f"The action space Box of {action_space.dtype} is not supported: "
+                    "use a Box of floats, or Discrete."
+                )
             return cls(observ, Range(action_space.low, action_space.high), 0, 0, entries)
         raise EnvError(
             f"The action space {type(action_space).__name__} is not supported: use Box or Discrete."
@@ -81,7 +86,7 @@ class Spaces:
         return observ, spaces.Box(-np.inf, np.inf, self.action.low.shape)
 
     def flatten_observ(self, observ: Any) -> np.ndarray:
-        """One observation of a Dict or Discrete space as the vector that Gymnasium makes of it."""
+        """One observation that is not a Box's, as the vector that Gymnasium makes of it."""
         parts = []
         for keys, count, start in self.observ_entries:
             value = functools.reduce(lambda parent, key: parent[key], keys, observ)
@@ -116,7 +121,7 @@ class Spaces:
 def _entries(
     space: gymnasium.Space, keys: tuple[Any, ...]
 ) -> tuple[tuple[tuple[str, ...], int, int], ...]:
-    if isinstance(space, spaces.Dict):
+    if isinstance(space, spaces.Dict) and len(space):
         return tuple(entry for key in space for entry in _entries(space[key], (*keys, key)))
     if isinstance(space, spaces.Discrete):
         return ((keys, int(space.n), int(space.start)),)

@@ -10,6 +10,8 @@ from types import ModuleType
 from typing import Any
 
 from configs.errors import ConfigError, nearest
+from envs.default_client import route_calls
+from envs.old_gym import hide_notice
 
 
 def names_code(reference: str) -> bool:
@@ -24,6 +26,8 @@ def load_object(reference: str) -> Any:
     if not hasattr(module, name):
         public = [key for key, value in vars(module).items() if callable(value)]
         raise ConfigError(f"{module_name} has no '{name}'.{nearest(name, public)}")
+    if not callable(getattr(module, name)):
+        raise ConfigError(f"'{name}' in {module_name} is neither a class nor a function.")
     return getattr(module, name)
 
 
@@ -37,6 +41,8 @@ def load_module(name: str) -> ModuleType:
     folder = str(path.parent if is_file else Path.cwd())
     if folder not in sys.path:
         sys.path.append(folder)
+    route_calls()  # Before the module can copy PyBullet's functions with `from pybullet import`.
+    hide_notice()
     try:
         return _import_file(path) if is_file else importlib.import_module(name)
     except Exception as error:
