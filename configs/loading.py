@@ -35,12 +35,15 @@ def override(config: Config, overrides: Iterable[str]) -> Config:
 
 
 def reapply_file(config: Config, name_or_file: str) -> Config:
-    """Returns `config` with what a user's file itself sets. A preset changes nothing."""
-    path = _find(name_or_file, Path())
-    if path.parent == PRESETS:
-        return config
-    own = {key: value for key, value in _read(path).items() if key not in _NOT_SETTINGS}
+    """Returns `config` with what a user's files themselves set. Presets change nothing."""
+    own = _with_bases(_find(name_or_file, Path()), (), presets=False)
     return validate(_merged(config.model_dump(), own))
+
+
+def named_code(name_or_file: str) -> list[str]:
+    """The environment and network that a config names, even if it is incomplete by itself."""
+    values = _with_bases(_find(name_or_file, Path()), ())
+    return [str(values[key]) for key in ("env", "network") if key in values]
 
 
 def run_name(name_or_file: str) -> str:
@@ -91,12 +94,15 @@ def _find(name: str, folder: Path) -> Path:
         return path.resolve()
     if name.lower().endswith(_SUFFIXES) or os.sep in name:
         siblings = [str(file) for file in path.parent.glob("*") if file.suffix in _SUFFIXES]
-        raise ConfigError(f"There is no config file {path}.{nearest(path, siblings)}")
+        hint = nearest(path, [*siblings, *_preset_names()])
+        raise ConfigError(f"There is no config file {path}.{hint}")
     raise ConfigError(f"Unknown config '{name}'.{nearest(name, _preset_names())}")
 
 
 def _read(path: Path) -> dict[str, Any]:
     values = yaml_files.parse(yaml_files.read_source(path), path)
+    if values is None:
+        raise ConfigError(f"{path} is empty.")
     if not isinstance(values, dict):
         raise ConfigError(f"{path} must hold 'key: value' lines, with a space after the colon.")
     version = values.get("format_version", FORMAT_VERSION)
@@ -108,7 +114,9 @@ def _read(path: Path) -> dict[str, Any]:
     return _expanded(values, path.parent)
 
 
-def _with_bases(path: Path, descendants: tuple[Path, ...]) -> dict[str, Any]:
+def _with_bases(path: Path, descendants: tuple[Path, ...], presets: bool = True) -> dict[str, Any]:
+    if path.parent == PRESETS and not presets:
+        return {}
     if path in descendants:
         raise ConfigError(f"{path} is its own base.")
     values = _read(path)
@@ -116,7 +124,7 @@ def _with_bases(path: Path, descendants: tuple[Path, ...]) -> dict[str, Any]:
     own = {key: value for key, value in values.items() if key not in _NOT_SETTINGS}
     if base is None:
         return own
-    return _merged(_with_bases(_find(str(base), path.parent), (*descendants, path)), own)
+    return _merged(_with_bases(_find(str(base), path.parent), (*descendants, path), presets), own)
 
 
 def _expanded(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
@@ -168,6 +176,8 @@ def _parse_override(text: str) -> tuple[list[str], Any]:
     key = key.strip()
     if not (key and equals):
         raise ConfigError(f"--set takes key=value, not '{text}'.")
+    if key == "base":
+        raise ConfigError("'base' belongs in a config file. Here, choose it with --config.")
     if key in ("env", "network"):  # A path may hold characters that mean something in YAML.
         return [key], value.strip()
     return key.split("."), yaml_files.parse(value, f"--set {key}")

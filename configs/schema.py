@@ -57,7 +57,7 @@ def _check_pattern(pattern: str) -> str:
     return pattern
 
 
-Number = Annotated[float, BeforeValidator(_refuse_bool)]
+Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_refuse_bool)]
 Positive = Annotated[Number, Field(gt=0)]
 NonNegative = Annotated[Number, Field(ge=0)]
 Fraction = Annotated[Number, Field(ge=0, le=1)]
@@ -77,7 +77,7 @@ class Config(pydantic.BaseModel):
     """The settings of one run."""
 
     model_config = pydantic.ConfigDict(
-        extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
+        extra="forbid", frozen=True, ser_json_inf_nan="constants", use_attribute_docstrings=True
     )
 
     # Task

@@ -8,14 +8,38 @@ from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
+from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError, YAMLWarning
-from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml.representer import SafeRepresenter
 
 from configs.errors import ConfigError
 
 MAX_BYTES = 64 * 1024
 MAX_VALUES = 10_000
 MAX_DEPTH = 30
+
+_TEXT = "tag:yaml.org,2002:str"
+# To YAML 1.2 these are text, which an environment would take for true.
+_WORDS = {"None": None} | {
+    spelling: value
+    for word, value in {"yes": True, "on": True, "no": False, "off": False}.items()
+    for spelling in (word, word.title(), word.upper())
+}
+
+
+class _Constructor(SafeConstructor):
+    def construct_text(self, node: ScalarNode) -> object:
+        return node.value if node.style else _WORDS.get(node.value, node.value)
+
+
+class _Representer(SafeRepresenter):
+    def represent_text(self, text: str) -> ScalarNode:
+        return self.represent_scalar(_TEXT, text, "'" if text in _WORDS else None)
+
+
+_Constructor.add_constructor(_TEXT, _Constructor.construct_text)
+_Representer.add_representer(str, _Representer.represent_text)
 
 
 def read_source(path: Path) -> bytes:
@@ -51,12 +75,15 @@ def parse(source: bytes | str, origin: object) -> Any:
     root = compose(source, origin)
     if root is None:
         return None
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Constructor = _Constructor
     with _explained(origin):
-        return YAML(typ="safe", pure=True).constructor.construct_document(root)
+        return yaml.constructor.construct_document(root)
 
 
 def dump(values: Mapping[str, Any]) -> str:
     yaml = YAML(typ="safe", pure=True)
+    yaml.Representer = _Representer
     yaml.default_flow_style = False
     yaml.representer.sort_base_mapping_type_on_output = False
     text = io.StringIO()
@@ -75,7 +102,9 @@ def _explained(origin: object) -> Iterator[None]:
         if "'\\t'" in problem:
             problem = "found a tab; YAML takes spaces"
         raise ConfigError(f"{origin}, line {error.problem_mark.line + 1}: {problem}.") from None
-    except (YAMLError, ValueError, TypeError) as error:
+    except YAMLError as error:
         raise ConfigError(f"{origin} is not YAML in UTF-8: {str(error).splitlines()[0]}") from None
+    except (ValueError, TypeError, KeyError) as error:
+        raise ConfigError(f"{origin} has a value that cannot be read: {error}") from None
     except RecursionError:
         raise ConfigError(f"{origin} nests deeper than the limit of {MAX_DEPTH} levels.") from None
