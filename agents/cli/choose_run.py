@@ -30,8 +30,7 @@ def configured(request: Request, name: str, init_from: str | None, may_resume: b
     if may_resume and (folder / CONFIG_NAME).is_file():
         run = open_run(folder)
         config = loading.reapply_file(run.config, name)
-        given = loading.load(name)
-        return _continued(request, run, config, folder, [given.env, given.network])
+        return _continued(request, run, config, folder, loading.named_code(name))
     config = loading.load(name, request.overrides)
     initial = _networks_of(init_from, config) if init_from else None
     return Launch(config, folder, initial, must_be_new=not may_resume)
