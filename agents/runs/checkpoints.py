@@ -3,7 +3,6 @@
 import dataclasses
 import json
 import re
-import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -61,29 +60,28 @@ def write(checkpoint: Checkpoint, path: Path) -> None:
     }
     encoded = np.array(json.dumps(metadata).encode())
     with replacing(path) as file:
-        np.savez(file, allow_pickle=False, metadata=encoded, **checkpoint.arrays)
+        # The archive's directory has no checksum, and damage there loses its last entries.
+        np.savez(file, allow_pickle=False, **checkpoint.arrays, metadata=encoded)
 
 
 def read(path: Path) -> Checkpoint:
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
+            # NumPy alone would skip the checksum of an array whose header says it is shorter.
+            if name := archive.zip.testzip():
+                raise ValueError(f"bad checksum of {name}")
             arrays = dict(archive)
         metadata = json.loads(arrays.pop("metadata").item())
-        if metadata["format_version"] != FORMAT_VERSION:
-            raise RunError(
-                f"{path} has a newer format than this release reads. Upgrade minitaur-ppo."
-            )
-        spaces = metadata["spaces"] and Spaces.from_data(metadata["spaces"])
-        return Checkpoint(metadata["step"], arrays, spaces, metadata["seconds"], metadata["score"])
-    except (
-        zipfile.BadZipFile,
-        OSError,
-        EOFError,
-        KeyError,
-        ValueError,
-        NotImplementedError,
-    ) as error:
-        raise DamagedCheckpointError(f"The checkpoint {path} is damaged ({error}).") from None
+        if metadata["format_version"] == FORMAT_VERSION:
+            spaces = metadata["spaces"] and Spaces.from_data(metadata["spaces"])
+            step, seconds, score = metadata["step"], metadata["seconds"], metadata["score"]
+            return Checkpoint(step, arrays, spaces, seconds, score)
+    except PermissionError as error:
+        raise RunError(f"Cannot read {path}: {error.strerror}.") from None
+    except Exception as error:  # The zip and NumPy readers raise a dozen kinds on bad bytes.
+        reason = str(error).partition(". ")[0][:100]
+        raise DamagedCheckpointError(f"The checkpoint {path} is damaged ({reason}).") from None
+    raise RunError(f"{path} has a newer format than this release reads. Upgrade minitaur-ppo.")
 
 
 def numbered(folder: Path) -> dict[int, Path]:
@@ -106,12 +104,15 @@ def read_latest(folder: Path) -> Checkpoint | None:
 
 
 def read_named(folder: Path, name: str) -> Checkpoint:
-    """`name` is `best`, a step, or a checkpoint's file name with or without its suffix."""
-    short = Path(name).name.removesuffix(".npz").removeprefix("model.ckpt-")
+    """`name` is `best`, a step, or a checkpoint's name or path, with or without its suffix."""
+    given = Path(name).expanduser()
+    short = given.name.removesuffix(".npz").removeprefix("model.ckpt-")
+    if given.name != name:  # Another folder's checkpoint must not pass for this one's namesake.
+        folder = given.parent
     path = folder / f"model.ckpt-{short}.npz"
     if not path.is_file():
         if short == "best":
             raise RunError(f"{folder} has no best checkpoint: the run has not been evaluated yet.")
         names = [each.stem for each in folder.glob("model.ckpt-*.npz")]
-        raise RunError(f"{folder} has no checkpoint '{name}'.{nearest(name, names)}")
+        raise RunError(f"{folder} has no checkpoint '{name}'.{nearest(path.stem, names)}")
     return read(path)

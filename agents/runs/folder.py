@@ -40,20 +40,21 @@ class RunFolder:
 
     def __enter__(self) -> Self:
         with writing_to(self.path):
-            self._make()
-            self._lock = filelock.FileLock(self.path / ".lock", timeout=0, thread_local=False)
             try:
+                self._make()
+                self._lock = filelock.FileLock(self.path / ".lock", timeout=0, thread_local=False)
                 self._lock.acquire()
             except filelock.Timeout:
                 raise RunError(f"Another trainer is already running in {self.path}.") from None
+            except OSError:
+                self._remove_empty_folders()
+                raise
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._made and not checkpoints.numbered(self.path):
+        if self.path in self._made and not any(self.path.glob("*.npz")):
             shutil.rmtree(self.path, ignore_errors=True)
-            with contextlib.suppress(OSError):
-                for parent in self._made[1:]:
-                    parent.rmdir()
+            self._remove_empty_folders()
         self._lock.release()
 
     def begin(self, config: Config, step: int) -> None:
@@ -95,6 +96,11 @@ class RunFolder:
                 if not self._must_be_new:
                     raise
                 self.path = self.path.with_name(f"{name}-{number}")
+
+    def _remove_empty_folders(self) -> None:
+        for folder in self._made:
+            with contextlib.suppress(OSError):
+                folder.rmdir()
 
     def _record_versions(self, step: int) -> None:
         versions: dict[str, object] = {"from_step": step, "python": platform.python_version()}
