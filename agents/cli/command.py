@@ -18,6 +18,7 @@ from configs.errors import nearest
 from configs.loading import anchored
 
 _BAD_USAGE = 2
+_UNKNOWN_HOME = "Could not determine home directory."  # From any `Path.expanduser`.
 
 
 class UsageError(Exception):
@@ -39,14 +40,20 @@ def run(doc: str | None, values: flags.FlagValues, body: Callable[[list[str]], i
         status = _fail(error, _BAD_USAGE)
     except KeyboardInterrupt:
         status = 128 + signal.SIGINT
+    except OSError as error:  # Such as a name that is too long, or output to a full disk.
+        place = f": {error.filename}" if error.filename else ""
+        status = _fail(f"{error.strerror or error}{place}.", 1)
     except Exception as error:
         # Imported late, since loading the environments would slow down --help.
         from agents.runs.errors import RunError
         from envs.errors import EnvCrashError, EnvError
 
-        if not isinstance(error, RunError | EnvError | EnvCrashError):
+        if isinstance(error, RunError | EnvError | EnvCrashError):
+            status = _fail(error, 1)
+        elif str(error) == _UNKNOWN_HOME:
+            status = _fail("A path starts with ~NAME, and there is no such user. Write ~/NAME.", 1)
+        else:
             raise
-        status = _fail(error, 1)
     sys.exit(status)
 
 
@@ -81,18 +88,30 @@ def named_code(overrides: list[str]) -> list[str]:
 
 
 @contextlib.contextmanager
-def stop_on_signals(stop: threading.Event) -> Iterator[list[int]]:
-    """Turns Ctrl-C and SIGTERM into setting `stop`. Yields the list of signals received."""
+def stop_on_signals(
+    stop: threading.Event, may_interrupt: Callable[[], bool] = lambda: False
+) -> Iterator[list[int]]:
+    """Turns Ctrl-C and SIGTERM into setting `stop`. Yields the list of signals received.
+
+    While `may_interrupt()`, there is nothing to save, and a signal ends the block at once.
+    """
     received: list[int] = []
+    interrupted = False
 
     def handle(number: int, _: object) -> None:
+        nonlocal interrupted
         received.append(number)
         if len(received) == 1:
             stop.set()
+            if interrupted := may_interrupt():
+                raise KeyboardInterrupt
 
     previous = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         yield received
+    except BaseException:
+        if not interrupted:  # If it was, a library may have wrapped that in an error of its own.
+            raise
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
@@ -132,6 +151,7 @@ def _set_up_messages() -> None:
     if not sys.warnoptions:
         os.environ["PYTHONWARNINGS"] = "ignore"
         warnings.simplefilter("ignore")
+    tqdm.set_lock(threading.RLock())  # Its own is a semaphore, which outlives a killed process.
     python_logging.root.addHandler(python_logging.NullHandler())
     python_logging.getLogger("tensorflow").disabled = True
     logging.get_absl_logger().addHandler(_AboveProgressBar())

@@ -8,24 +8,29 @@ from tqdm import tqdm
 
 from agents.training.progress import Progress
 
+_FIRST_LINE_SECONDS = 5
 _LINE_SECONDS = 10
 
 
 def show(updates: Iterable[Progress], total: int) -> None:
-    if sys.stderr.isatty():
-        layout = "{percentage:3.0f}% |{bar}| {desc}"
-        with tqdm(total=total, bar_format=layout, dynamic_ncols=True, miniters=0, delay=0.1) as bar:
-            for progress in updates:
-                if progress.steps_per_second:
-                    bar.set_description_str(_describe(progress, total), refresh=False)
-                    bar.update(min(progress.step, total) - bar.n)
-        return
-    shown = -float("inf")
+    timed = (progress for progress in updates if progress.steps_per_second)
+    (_show_bar if sys.stderr.isatty() else _show_lines)(timed, total)
+
+
+def _show_bar(updates: Iterable[Progress], total: int) -> None:
+    layout = "{percentage:3.0f}% |{bar}| {desc}"
+    with tqdm(total=total, bar_format=layout, dynamic_ncols=True, miniters=0) as bar:
+        for progress in updates:
+            bar.set_description_str(_describe(progress, total), refresh=False)
+            bar.update(min(progress.step, total) - bar.n)
+
+
+def _show_lines(updates: Iterable[Progress], total: int) -> None:
+    next_line = time.monotonic() + _FIRST_LINE_SECONDS
     for progress in updates:
-        due = time.monotonic() - shown >= _LINE_SECONDS or progress.step >= total
-        if progress.steps_per_second and due:
+        if time.monotonic() >= next_line or progress.step >= total:
             print(_describe(progress, total), flush=True)
-            shown = time.monotonic()
+            next_line = time.monotonic() + _LINE_SECONDS
 
 
 def _describe(progress: Progress, total: int) -> str:

@@ -4,6 +4,7 @@ Usage: minitaur-train --config=NAME_OR_YAML_FILE --logdir=DIR [--set key=value .
        minitaur-train --resume=RUN
 """
 
+import contextlib
 import dataclasses
 import datetime
 import os
@@ -69,6 +70,12 @@ def _train(arguments: list[str]) -> int:
     if not FLAGS.env_processes:
         launch = dataclasses.replace(launch, start_worker=InProcessWorker, workers=1)
     stop = threading.Event()
-    with command.stop_on_signals(stop) as signals:
-        progress_bar.show(train(launch, stop), launch.config.steps)
+    starting = True
+    with (
+        command.stop_on_signals(stop, lambda: starting) as signals,
+        contextlib.closing(train(launch, stop)) as updates,
+    ):
+        if next(updates, None):
+            starting = False
+            progress_bar.show(updates, launch.config.steps)
     return 128 + signals[0] if signals else 0

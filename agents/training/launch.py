@@ -2,8 +2,9 @@
 
 import contextlib
 import dataclasses
+import shlex
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from configs import Config
 from envs.group import EnvRecipe
 from envs.pool import WorkerPool
 from envs.quiet import silenced
+from envs.user_code import names_code
 from envs.workers import ProcessWorker, WorkerFactory, usable_cores
 
 
@@ -35,8 +37,11 @@ class Launch:
     make_env: Callable[..., Any] | None = None  # In place of `config.env`.
 
 
-def train(launch: Launch, stop: threading.Event | None = None) -> Iterator[Progress]:
-    """Trains, yielding progress a few times a second. Setting `stop` saves and ends the run."""
+def train(launch: Launch, stop: threading.Event | None = None) -> Generator[Progress, None, None]:
+    """Trains, yielding progress before the first step and then a few times a second.
+
+    Setting `stop`, or closing the generator, saves and ends the run.
+    """
     config = launch.config
     env_args = dict(config.env_args) | ({"render_mode": "rgb_array"} if config.eval_video else {})
     recipe = EnvRecipe(launch.make_env or config.env, env_args, config.max_length)
@@ -67,11 +72,17 @@ def train(launch: Launch, stop: threading.Event | None = None) -> Iterator[Progr
             folder.save(trainer.checkpoint(), config.keep_checkpoints)
         folder.begin(config, start.step if start else 0)
         logging.info("%s %s", "Resuming" if latest else "Training in", folder.path)
-        for progress in trainer.run():
-            yield progress
-        if progress.step >= config.steps:
-            logging.info("Finished. The run is in %s", folder.path)
-        elif progress.step:
-            logging.info(
-                "Saved at step %s. Continue with --resume=%s", f"{progress.step:,}", folder.path
-            )
+        try:
+            yield from trainer.run()
+        finally:
+            _report(trainer.saved_step, config, folder.path)
+
+
+def _report(saved_step: int, config: Config, folder: Path) -> None:
+    if saved_step >= config.steps:
+        logging.info("Finished. The run is in %s", folder)
+    elif saved_step:
+        flags = f"--resume={shlex.quote(str(folder))}"
+        if names_code(config.env) or names_code(config.network):
+            flags += " --trust_config"
+        logging.info("Saved at step %s. Continue with %s", f"{saved_step:,}", flags)

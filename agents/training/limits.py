@@ -1,10 +1,12 @@
 """Refuses settings that cannot work with an environment's spaces, or on this machine."""
 
 import itertools
+from pathlib import Path
 
 import psutil
 
 from configs import Config, ConfigError
+from configs.errors import nearest
 from envs.spaces import Spaces
 
 _FLOAT_BYTES = 4
@@ -12,6 +14,11 @@ _GIB = 2**30
 
 
 def require_feasible(config: Config, spaces: Spaces) -> None:
+    # Importing the file would load TensorFlow, so only the slip that needs none is caught here.
+    file = config.network.rpartition(":")[0]
+    if file.endswith(".py") and not Path(file).is_file():
+        siblings = map(str, Path(file).parent.glob("*.py"))
+        raise ConfigError(f"There is no file {file}.{nearest(file, siblings)}")
     if spaces.action is None:
         continuous_only = {
             "action_squash: sample": config.action_squash == "sample",

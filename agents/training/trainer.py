@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from absl import logging
 
 from agents.parts import graph
 from agents.playback.actor import Actor, load
@@ -29,6 +30,11 @@ from envs.pool import StoppedError, WorkerPool
 
 _STEPS_PER_RUN = 64
 _LOG_STEPS = 5000
+_DIVERGED = "These weights were not saved. Lower learning rates or reward_scale may help."
+
+
+class DivergedError(RunError):
+    """The policy or a loss is no longer finite."""
 
 
 class Trainer:
@@ -38,7 +44,7 @@ class Trainer:
         self, config: Config, pool: WorkerPool, folder: RunFolder, start: Checkpoint | None
     ) -> None:
         self._config, self._pool, self._folder = config, pool, folder
-        self._first_step = self._saved_step = start.step if start else 0
+        self._first_step = self.saved_step = start.step if start else 0
         self._earlier_seconds = start.seconds if start else 0.0
         self._start_time = self._saved_time = time.monotonic()
         self._latest: dict[str, float] = {}
@@ -61,16 +67,21 @@ class Trainer:
         self._evaluation = Evaluation(config, actor, pool, self._first_step)
 
     def run(self) -> Iterator[Progress]:
-        """Trains to `config.steps`, or until the pool's `stop` is set. Saves however it ends."""
+        """Trains to `config.steps`, or until the pool's `stop` is set, and saves."""
         try:
             with self._plain_errors():
                 yield from self._train()
         except StoppedError:
             self._save()
-            yield Progress(self._saved_step)
-        except BaseException:
-            with contextlib.suppress(RunError):  # The first error says more.
+            yield Progress(self.saved_step)
+        except DivergedError:
+            raise  # Resuming from the weights that did this would only do it again.
+        except BaseException as error:
+            try:
                 self._save()
+            except RunError as unsaved:
+                if not isinstance(error, RunError):  # One full disk needs one message.
+                    logging.warning("%s", unsaved)
             raise
         finally:
             self.sess.close()
@@ -83,7 +94,7 @@ class Trainer:
         config, progress = self._config, Progress(self._first_step)
         self._describe_run()
         self._start_time = self._saved_time = time.monotonic()
-        logged = progress.step, self._start_time
+        logged = timed = progress.step, self._start_time
         scores: collections.deque[float] = collections.deque(maxlen=config.num_agents)
         yield progress
         while progress.step < config.steps:
@@ -91,7 +102,10 @@ class Trainer:
             log_in = -((progress.step - self._next_log(logged[0])) // config.num_agents)
             ahead = min(remaining, log_in)
             # The first run is short, so that progress shows at once. A run that logs has one step.
-            steps = min(ahead - 1, _STEPS_PER_RUN) if progress.steps_per_second else 1
+            first = progress.step == self._first_step
+            steps = 1 if first else min(ahead - 1, _STEPS_PER_RUN)
+            if every := config.eval_every:
+                steps = min(steps, -((progress.step % every - every) // config.num_agents))
             feed = {self._log: ahead <= 1, self._steps_per_run: max(steps, 1)}
             advance = self._loop.advance(self.sess, feed)
             scalars = events.read_scalars(advance.summary)
@@ -102,7 +116,9 @@ class Trainer:
                 speed = (advance.step - logged[0]) / (now - logged[1])
                 self._log_training(advance.step, speed, "simulate/mean_score" in scalars)
                 logged = advance.step, now
-            speed = (advance.step - self._first_step) / (now - self._start_time)
+            speed = (advance.step - timed[0]) / (now - timed[1])
+            if first:  # It spent seconds on optimizing the graph, which says nothing of the speed.
+                logged, timed = (logged[0], now), (advance.step, now)
             score = float(np.mean(scores)) if scores else None
             progress = Progress(advance.step, speed, score, progress.eval_score)
             finished = progress.step >= config.steps
@@ -161,9 +177,9 @@ class Trainer:
 
     def _save(self) -> None:
         checkpoint = self.checkpoint()
-        if checkpoint.step > self._saved_step:
+        if checkpoint.step > self.saved_step:
             self._folder.save(checkpoint, self._config.keep_checkpoints)
-            self._saved_step = checkpoint.step
+            self.saved_step = checkpoint.step
         self._saved_time = time.monotonic()
 
     def _seconds(self) -> float:
@@ -181,13 +197,13 @@ class Trainer:
         except tf.errors.OpError as error:
             self._raise_if_stopped()
             failure = self._env.failure
+            if isinstance(failure, FloatingPointError):
+                raise DivergedError(f"{failure} {_DIVERGED}") from None
             if failure:
-                raise (
-                    RunError(failure) if isinstance(failure, FloatingPointError) else failure
-                ) from None
+                raise failure from None
             if NOT_FINITE in error.message:
                 names = error.message.partition(NOT_FINITE)[2].partition("]")[0]
-                raise RunError(f"{NOT_FINITE}{names}. The last finite weights are saved.") from None
+                raise DivergedError(f"{NOT_FINITE}{names}. {_DIVERGED}") from None
             if error.op is None and "tfevents" in error.message:
                 raise RunError(f"Cannot write to {error.message.partition(' [Op')[0]}.") from None
             raise
