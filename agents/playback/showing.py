@@ -36,6 +36,9 @@ def show(config: Config, checkpoint: Checkpoint, showing: Showing) -> list[Episo
     recipe = EnvRecipe(showing.make_env or config.env, config.env_args, config.max_length)
     spaces = recipe.probe()
     require_matching_sizes(checkpoint, config, spaces)
+    if showing.outdir:
+        with writing_to(showing.outdir):
+            showing.outdir.mkdir(parents=True, exist_ok=True)
     if showing.output:
         mode = "human" if showing.output == "window" else "rgb_array"
         recipe = dataclasses.replace(recipe, env_args={**config.env_args, "render_mode": mode})
@@ -49,9 +52,6 @@ def show(config: Config, checkpoint: Checkpoint, showing: Showing) -> list[Episo
         with silenced():
             from agents.playback.actor import Actor
         actor = Actor.restore(config, checkpoint)
-        if showing.outdir:
-            with writing_to(showing.outdir):
-                showing.outdir.mkdir(parents=True, exist_ok=True)
         logging.info("Playing the policy of step %s.", f"{checkpoint.step:,}")
         # Two numbers where evaluation has one, so these are not the episodes that chose `best`.
         seed, watch = [showing.seed, 2**31], _watcher(pool, showing)

@@ -1,5 +1,7 @@
 """Films episodes at real-time speed, rendering only the frames that the video shows."""
 
+import contextlib
+import subprocess
 import time
 from collections.abc import Callable, Generator, Sequence
 from pathlib import Path
@@ -9,19 +11,25 @@ import imageio_ffmpeg
 import numpy as np
 
 from agents.playback.episodes import Episode
-from agents.runs.errors import RunError, writing_to
+from agents.runs.errors import RunError
+from agents.runs.files import replacing
 from envs.pool import WorkerPool
 
 MP4_FPS = 30
 GIF_FPS = 20  # A GIF counts in hundredths of a second.
 _DEFAULT_STEPS_PER_SECOND = 30
+_ENCODINGS = {
+    # Browsers play only yuv420p, which needs even sides.
+    ".mp4": "-f mp4 -c:v libx264 -crf 20 -pix_fmt yuv420p -vf pad=ceil(iw/2)*2:ceil(ih/2)*2",
+    ".gif": "-f gif -vf split[a][b];[a]palettegen=max_colors=64[p];[b][p]paletteuse=dither=none",
+}
 
 # Receives frames by `send`, and finishes on `close`.
 Sink = Generator[None, np.ndarray, None]
 
 
 class Filming:
-    """A watcher that hands each episode's frames to the sink that `open_sink(number, fps)` gives."""
+    """A watcher that hands each episode's frames to its sink, from `open_sink(number, fps)`."""
 
     def __init__(
         self, pool: WorkerPool, fps: float, open_sink: Callable[[int, float], Sink]
@@ -72,25 +80,26 @@ class Window:
 
 def file_sink(path: Path, fps: float) -> Sink:
     """Writes an H.264 MP4 or, by the suffix, a GIF."""
-    options: dict[str, Any] = {"codec": "libx264", "macro_block_size": 2, "quality": 6}
-    if path.suffix == ".gif":
-        palette = "split[a][b];[a]palettegen=max_colors=64[p];[b][p]paletteuse=dither=none"
-        options = {"codec": "gif", "pix_fmt_out": "pal8", "macro_block_size": 1, "quality": None}
-        options["output_params"] = ["-filter_complex", palette]
     frame = yield
-    size = frame.shape[1], frame.shape[0]
-    # An absolute path cannot be taken for one of ffmpeg's options or protocols.
-    writer = imageio_ffmpeg.write_frames(
-        str(path.resolve()), size, fps=fps, ffmpeg_log_level="error", **options
-    )
-    with writing_to(path):
-        writer.send(None)
-        try:
+    height, width = frame.shape[:2]
+    source = f"-f rawvideo -pix_fmt rgb24 -s {width}x{height} -r {fps} -i -"
+    command = [imageio_ffmpeg.get_ffmpeg_exe(), *f"-v error -xerror -y {source}".split()]
+    with replacing(path) as file:
+        # imageio's own writer does not look at the exit code, so a full disk would go unnoticed.
+        encoder = subprocess.Popen(
+            [*command, *_ENCODINGS[path.suffix].split(), f"file:{file.name}"],
+            stdin=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            process_group=0,  # After Ctrl-C it finishes the frames that it has.
+        )
+        assert encoder.stdin
+        with contextlib.suppress(GeneratorExit, BrokenPipeError):
             while True:
-                writer.send(frame)
+                encoder.stdin.write(frame.data)
                 frame = yield
-        finally:
-            writer.close()
+        complaint = encoder.communicate()[1].decode(errors="replace").partition("\n")[0]
+        if encoder.returncode:
+            raise OSError(complaint.rpartition(": ")[2] or "ffmpeg was killed")
 
 
 def _steps_per_second(pool: WorkerPool, episode: Episode) -> float:
