@@ -89,7 +89,7 @@ class InGraphBatchEnv:
                 self.failure = error
                 raise
 
-        return tf.py_func(call, [argument], dtypes)
+        return tf.numpy_function(call, [argument], dtypes)
 
 
 def _layout(space: Any) -> tuple[tuple[int, ...], tf.DType]:

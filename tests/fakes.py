@@ -32,22 +32,12 @@ class Echo(gymnasium.Env):
         return observ, 1 - abs(float(action[0]) - self.cue), False, False, {}
 
 
-class DiscreteEcho(Echo):
-    """Pays 1 for the action that has the cue's sign."""
-
-    action_space = Discrete(2)
-
-    def step(self, action):
-        observ = super().step([0])[0]
-        return observ, float((action == 1) == (self.cue > 0)), False, False, {}
-
-
 class ScriptedBatch:
     """A batch whose agent i has episodes of lengths[i] steps, and pays 1 a step."""
 
-    def __init__(self, lengths, observ_size=2, action_size=1, ending=1):
+    def __init__(self, lengths, observ_size=2, action_size=1, ending=1, discrete=False):
         self.observation_space = Box(-np.inf, np.inf, (observ_size,))
-        self.action_space = Box(-1, 1, (action_size,))
+        self.action_space = Discrete(2) if discrete else Box(-1, 1, (action_size,))
         self.lengths, self.ending = np.array(lengths), ending
         self.time = np.zeros(len(lengths), int)
         self.random = np.random.default_rng(0)

@@ -30,6 +30,7 @@ class StreamingNormalize:
 
     def transform(self, value: tf.Tensor) -> tf.Tensor:
         """Normalises one value or any batch of them."""
+        value = tf.convert_to_tensor(value)
         if self._center:
             value -= tf.cast(self.mean, tf.float32)
         if self._scale:

@@ -88,7 +88,7 @@ class Update:
 
     def _call_between_epochs(self) -> None:
         with tf.device(CPU):
-            tf.py_func(lambda: self.between_epochs(), [], [])
+            tf.numpy_function(lambda: self.between_epochs(), [], [])
 
 
 def _plans(config: Config, model: Model, losses: Losses) -> list[Plan]:

@@ -1,0 +1,27 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint benchmark
+
+demo: .venv/.installed
+	@set -e; stamp=$$(date +%Y%m%dT%H%M%S); \
+	$(BIN)/python train.py --config=hopper_fast --logdir=runs --timestamp=$$stamp --set steps=7e5; \
+	$(BIN)/python visualize.py --logdir=runs/$$stamp-hopper_fast --outdir=videos/$$stamp
+
+test: .venv/.installed
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=8
+
+lint: .venv/.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmark: .venv/.installed
+	$(BIN)/pip install --quiet --editable '.[benchmark]'
+	$(BIN)/python -m benchmarks.speed
+
+.venv/.installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable '.[test,lint]'
+	@touch $@

@@ -1,0 +1,95 @@
+"""`use_gpu`, with a second logical CPU in the GPU's place."""
+
+import logging
+
+import pytest
+import tensorflow.compat.v1 as tf
+from tensorflow.python.framework import kernels, op_def_registry
+
+import configs
+from agents.parts import graph
+from tests.fakes import ScriptedBatch, simulation
+
+STAND_IN = "/device:CPU:1"
+# The runtime replaces these by the operations inside them, which are checked themselves.
+CONTAINERS = {"While", "StatelessWhile", "If", "StatelessIf", "StatefulPartitionedCall", "PartitionedCall"}  # fmt: skip
+SMALL = ["policy_layers=4,4", "value_layers=4", "update_epochs=1", "num_agents=2", "max_length=3"]
+CASES = {
+    "pendulum": ["network=recurrent", "update_every=2"],
+    "t2t_cartpole_distributional": ["rollout_length=3", "minibatch_size=2"],
+    "elegant_pendulum": ["update_steps=6", "minibatch_size=2", "sde_every=2", "lr_schedule=cosine"],
+}
+
+
+def has_gpu_kernel(node):
+    defaults = {attr.name: attr.default_value for attr in op_def_registry.get(node.op).attr}
+
+    def allows(constraint):
+        value = (
+            node.attr[constraint.name]
+            if constraint.name in node.attr
+            else defaults[constraint.name]
+        )
+        return set(value.list.type or [value.type]) <= set(constraint.allowed_values.list.type)
+
+    return any(
+        kernel.device_type in ("GPU", "DEFAULT") and all(map(allows, kernel.constraint))
+        for kernel in kernels.get_registered_kernels_for_op(node.op).kernel
+    )
+
+
+def with_devices(definition):
+    """Every node with its device, which inside a subgraph defaults to that of the caller."""
+    subgraphs = {each.signature.name: each.node_def for each in definition.library.function}
+    pending = [(node, node.device) for node in definition.node]
+    while pending:
+        node, device = pending.pop()
+        yield node, device
+        for attribute in node.attr.values():
+            pending += [(n, n.device or device) for n in subgraphs.get(attribute.func.name, ())]
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_networks_and_updates_go_to_the_device_and_have_kernels_there(name, monkeypatch):
+    monkeypatch.setattr("agents.ppo.algorithm.learner_device", lambda use_gpu: STAND_IN)
+    config = configs.load(name, [*SMALL, *CASES[name], "use_gpu=true"])
+    batch = ScriptedBatch([3, 3], discrete=name.startswith("t2t"))
+    session_config = graph.session_config()
+    session_config.device_count["CPU"] = 2
+    session_config.allow_soft_placement = False
+    session_config.inter_op_parallelism_threads = 0
+    with simulation(config, batch, session_config) as (sess, algorithm, step):
+        step(2)
+        trace, options = tf.RunMetadata(), tf.RunOptions(trace_level=tf.RunOptions.SOFTWARE_TRACE)
+        assert step(1, logging=True, options=options, run_metadata=trace)["policy/kl_change"] > 0
+        learned = [*algorithm.model.weights, *algorithm.update.variables]
+        assert {variable.device for variable in learned} == {STAND_IN}
+        definition = sess.graph.as_graph_def()
+    nodes = list(with_devices(definition))
+    placed = [node for node, device in nodes if device == STAND_IN]
+    elsewhere = {node.op for node, device in nodes if device != STAND_IN}
+    assert {"MatMul", "ResourceApplyAdam"} <= {node.op for node in placed} - elsewhere
+    assert not {"PyFunc", "ScalarSummary", "HistogramSummary"} & {node.op for node in placed}
+    ran = {
+        device.device[-5:]
+        for device in trace.step_stats.dev_stats
+        for node in device.node_stats
+        if "MatMul(" in node.timeline_label or "ResourceApplyAdam(" in node.timeline_label
+    }
+    assert ran == {"CPU:1"}
+    missing = {n.op for n in placed if n.op not in CONTAINERS and not has_gpu_kernel(n)}
+    assert not missing
+
+
+def test_the_kernel_check_can_fail():
+    with tf.Graph().as_default():
+        assert not has_gpu_kernel(tf.matmul([[1]], [[1]]).op.node_def)
+
+
+def test_without_a_gpu_it_warns_once_and_uses_the_cpu(monkeypatch, caplog):
+    monkeypatch.setattr(tf.config, "list_physical_devices", lambda kind: [])
+    graph._has_gpu.cache_clear()
+    with caplog.at_level(logging.WARNING):
+        assert [graph.learner_device(True), graph.learner_device(True)] == [graph.CPU] * 2
+    assert caplog.text.count("finds no GPU") == 1
+    assert graph.session_config(True).gpu_options.allow_growth

@@ -1,0 +1,40 @@
+"""Every config name trains a few updates, and every PyBullet one renders."""
+
+import importlib.util
+
+import imageio_ffmpeg
+import numpy as np
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import configs
+from agents.playback.opening import open_run
+from agents.playback.showing import Showing, show
+from agents.training.launch import Launch, train
+from envs.workers import InProcessWorker
+
+BRIEF = ["num_agents=2", "max_length=6", "steps=36", "eval_episodes=1", "update_epochs=2"]
+BY_COLLECTOR = {
+    "episodes": ["update_every=2"],
+    "steps": ["update_steps=12", "minibatch_size=6"],
+    "rollouts": ["rollout_length=6", "minibatch_size=6"],
+}
+
+
+@pytest.mark.parametrize("name", configs.preset_descriptions())
+def test_preset_trains_and_renders(name, tmp_path):
+    preset = configs.load(name)
+    if preset.env.endswith("-v5") and not importlib.util.find_spec("mujoco"):
+        pytest.skip("The mujoco extra is not installed.")
+    config = configs.load(name, BRIEF + BY_COLLECTOR[preset.collect])
+    *_, last = train(Launch(config, tmp_path / "run", start_worker=InProcessWorker, workers=1))
+    assert np.isfinite(last.eval_score)
+    changes = EventAccumulator(str(tmp_path / "run/train")).Reload().Scalars("policy/kl_change")
+    assert len(changes) >= 3
+    assert changes[0].value > 0
+    if "Bullet" in config.env or "Minitaur" in config.env:
+        run = open_run(tmp_path / "run")
+        show(run.config, run.checkpoint(), Showing(tmp_path, output="mp4", env_processes=False))
+        metadata, frame, *_ = imageio_ffmpeg.read_frames(str(tmp_path / "episode-0.mp4"))
+        assert metadata["codec"].startswith("h264")
+        assert np.frombuffer(frame, np.uint8).std() > 5
