@@ -49,15 +49,16 @@ class SavedRun:
                     f"checkpoints of {self.folder}: they need {getattr(self.config, key)!r}."
                 )
 
-    def require_trust(self, config: Config, named: Iterable[str]) -> None:
+    def require_trust(self, config: Config, named: Iterable[str], in_python: bool = False) -> None:
         """Refuses the code that `config` takes from the folder, unless the user `named` it too."""
         named = set(named)
         for key, remedy in (("env", "--env"), ("network", "--set network=FILE.py:CLASS")):
             reference = getattr(config, key)
             if names_code(reference) and reference not in named:
+                advice = f"Supply it yourself with {remedy}, or pass --trust_config"
                 raise RunError(
                     f"The config of {self.folder} names code to run: {key}: {reference!r}. "
-                    f"Supply it yourself with {remedy}, or pass --trust_config if you trust it."
+                    f"{'Pass trust_config=True' if in_python else advice} if you trust it."
                 )
 
 

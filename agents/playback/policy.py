@@ -22,7 +22,7 @@ class Policy:
     def __init__(self, run: SavedRun, checkpoint: Checkpoint, trust_config: bool) -> None:
         self._run, self._checkpoint, self._trusted = run, checkpoint, trust_config
         if not trust_config:
-            run.require_trust(run.config, named=[run.config.env])
+            run.require_trust(run.config, named=[run.config.env], in_python=True)
         self._actor = Actor.restore(run.config, checkpoint)
         self._memory: np.ndarray | None = None
         self._random = np.random.default_rng(run.config.seed)
@@ -82,7 +82,7 @@ class Policy:
         # The original did not store the ranges, so they have to come from the environment.
         config = self._run.config
         if not self._trusted:
-            self._run.require_trust(config, named=[])
+            self._run.require_trust(config, named=[], in_python=True)
         spaces = EnvRecipe(config.env, config.env_args, config.max_length).probe()
         require_matching_sizes(self._checkpoint, config, spaces)
         return spaces

@@ -98,11 +98,16 @@ def translate(values: Mapping[str, Any], env: Environment, with_new_settings: bo
     return config
 
 
-def _network(network: Any) -> str:
-    if isinstance(network, Partial):
-        # The original's train() rebinds the class as partial(define_network, class, config).
+def unbound_network(network: Any) -> Any:
+    """Undoes the original's rebinding of the class as partial(define_network, class, config)."""
+    while isinstance(network, Partial):
         is_bound = getattr(network.function, "last", None) == "define_network" and network.args
-        return _network(network.args[0] if is_bound else network.function)
+        network = network.args[0] if is_bound else network.function
+    return network
+
+
+def _network(network: Any) -> str:
+    network = unbound_network(network)
     if isinstance(network, str):
         return network
     known = NETWORK_CLASSES | _NETWORK_FUNCTIONS

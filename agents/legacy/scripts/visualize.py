@@ -1,0 +1,60 @@
+"""The original's playback function. Run as a program, this module is `minitaur-visualize`."""
+
+import os
+from pathlib import Path
+
+from absl import logging
+
+from agents.legacy import program_config
+from agents.legacy.scripts.config_files import load_config
+from agents.legacy.tensorflow_mode import current_shapes_and_control_flow
+from agents.playback.opening import open_run
+from agents.playback.showing import Showing, show
+from envs.errors import EnvError
+from envs.group import EnvRecipe
+
+
+@current_shapes_and_control_flow()
+def visualize(
+    logdir: str | os.PathLike[str],
+    outdir: str | os.PathLike[str] | None,
+    num_agents: int,
+    num_episodes: int,
+    checkpoint: str | None = None,
+    env_processes: bool = True,
+    *,
+    trust_config: bool = False,
+) -> list[float]:
+    """Plays a run, writes videos and scores.json to `outdir`, and returns the scores."""
+    config, make_env = program_config.for_training(load_config(logdir, trust_config=trust_config))
+    saved = open_run(logdir).checkpoint(checkpoint)
+    args = config.env_args | {"render_mode": "rgb_array"}
+    film = bool(outdir) and _renders(EnvRecipe(make_env or config.env, args, config.max_length))
+    showing = Showing(
+        outdir=Path(outdir) if outdir else None,
+        episodes=num_episodes,
+        agents=num_agents,
+        output="mp4" if film else None,
+        env_processes=env_processes,
+        make_env=make_env,
+    )
+    return [episode.score for episode in show(config, saved, showing)]
+
+
+def _renders(recipe: EnvRecipe) -> bool:
+    """The original filmed nothing, so an old program's environment need not draw."""
+    try:
+        with recipe.make() as env:
+            env.reset(seed=0)
+            if env.render() is not None:
+                return True
+    except EnvError:
+        pass  # If drawing was not the trouble, playing raises it again.
+    logging.warning("The environment draws no frames, so there are scores but no videos.")
+    return False
+
+
+if __name__ == "__main__":
+    from agents.cli.visualize import main
+
+    main()

@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+import tensorflow.compat.v1 as tf
+
+import agents
+from agents.legacy.export import write_original
+from agents.playback.opening import open_run
+from agents.runs.checkpoints import Checkpoint
+from agents.runs.errors import RunError
+from envs.spaces import Range, Spaces
+from tests.agents.legacy.samples import RUNS, SHIPPED
+
+
+def spaces_of(observ_size, action_size):
+    return Spaces(*(Range(-np.ones(size), np.ones(size)) for size in (observ_size, action_size)))
+
+
+def stored(prefix):
+    reader = tf.train.load_checkpoint(str(prefix))
+    return {name: reader.get_tensor(name) for name in reader.get_variable_to_shape_map()}
+
+
+@pytest.mark.parametrize(
+    ("prefix", "count"),
+    [
+        (RUNS / "minitaur_agent_recurrent" / "model.ckpt-20000", 21),
+        (SHIPPED / "minitaur_trotting_env" / "model.ckpt-14000000", 19),
+    ],
+)
+def test_export_gives_back_what_the_original_wrote(tmp_path, prefix, count):
+    run = open_run(prefix.parent)
+    checkpoint = run.checkpoint()
+    spaces = spaces_of(checkpoint.input_size, checkpoint.action_size)
+    write_original(run.config, checkpoint, spaces, tmp_path)
+    original, exported = stored(prefix), stored(tf.train.latest_checkpoint(str(tmp_path)))
+    assert len(exported) == count
+    for name, array in exported.items():
+        np.testing.assert_array_equal(array, original[name], name, strict=True)
+    assert open_run(tmp_path).config == run.config
+    with pytest.raises(RunError, match="already holds a run"):
+        write_original(run.config, checkpoint, spaces, tmp_path)
+
+
+def test_a_linear_policy_with_a_count_beyond_32_bits(tmp_path):
+    run = open_run(RUNS / "minitaur_agent_forward")
+    weights = np.linspace(-1, 1, 5, dtype=np.float32)[:, None]
+    arrays = {key: each for key, each in run.checkpoint().arrays.items() if "policy/h" not in key}
+    arrays |= {
+        "network/policy/mean/weights": weights,
+        "network/policy/mean/biases": np.zeros(1),
+        "normalize_observ/count": np.array(10**10),
+        "normalize_observ/mean": np.zeros(5),
+        "normalize_observ/var_sum": np.full(5, 4e10),
+    }
+    config = run.config.model_copy(update={"network": "linear"})
+    write_original(config, Checkpoint(1, arrays), spaces_of(5, 1), tmp_path)
+    observ = np.random.default_rng(0).normal(size=(3, 5))
+    action = agents.Policy.load(tmp_path).act_normalized(observ)
+    np.testing.assert_allclose(action, np.tanh(observ / 2 @ weights), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("changes", "spaces", "reason"),
+    [
+        ({"activation": "tanh"}, spaces_of(5, 1), "activation is tanh"),
+        ({"frame_stack": 2}, spaces_of(5, 1), "2 frames"),
+        ({"action_squash": "none"}, spaces_of(5, 1), "no tanh"),
+        ({"network": "recurrent"}, spaces_of(5, 1), "12 units"),
+        ({"network": "mine.py:Net"}, spaces_of(5, 1), "mine.py:Net"),
+        ({}, Spaces(Range([0], [1]), None, 2), "discrete"),
+        ({}, Spaces(Range([0], [np.inf]), Range([0], [1])), "infinite"),
+        ({}, spaces_of((5, 1), 1), "vectors"),
+    ],
+)
+def test_what_the_original_cannot_express_is_refused(tmp_path, changes, spaces, reason):
+    config = open_run(RUNS / "minitaur_agent_forward").config.model_copy(update=changes)
+    with pytest.raises(RunError, match=reason):
+        write_original(config, Checkpoint(1, {}), spaces, tmp_path / "out")
+    assert not (tmp_path / "out").exists()

@@ -1,0 +1,133 @@
+import dataclasses
+
+import numpy as np
+import pytest
+import tensorflow.compat.v1 as tf
+
+import agents
+import configs
+from agents.cli import choose_run
+from agents.parts.graph import name_of
+from agents.playback.actor import model_for
+from agents.playback.opening import open_run
+from agents.playback.showing import Showing, show
+from agents.ppo.update import Update
+from agents.runs.errors import RunError
+from agents.training.launch import train
+from envs.workers import InProcessWorker
+from tests.agents.legacy.samples import PUBLIC, RUNS, SHIPPED, contents, copy_of, needs_public
+
+NAMES = [
+    f"{agent}_agent_{kind}" for agent in ("minitaur", "later") for kind in ("forward", "recurrent")
+]
+NEWEST_DATA = "model.ckpt-20000.data-00000-of-00001"
+
+
+@pytest.mark.parametrize(
+    "folder",
+    [RUNS / name for name in NAMES]
+    + [pytest.param(PUBLIC / name, marks=needs_public) for name in ("kuka_grasping", "rex_walk")],
+    ids=lambda folder: folder.name,
+)
+def test_the_recorded_actions_are_reproduced(folder):
+    recorded, policy = np.load(folder.with_suffix(".npz")), agents.Policy.load(folder)
+    for _ in range(2):
+        actions = [policy.act_normalized(each) for each in recorded["observ"].swapaxes(0, 1)]
+        np.testing.assert_allclose(np.stack(actions, 1), recorded["action"], rtol=0, atol=1e-5)
+        policy.reset()
+
+
+@pytest.mark.parametrize("name", ["minitaur_agent_recurrent", "later_agent_recurrent"])
+def test_values_and_every_optimizer_variable_carry_over(name):
+    run = open_run(RUNS / name)
+    checkpoint, recorded = run.checkpoint(), np.load(RUNS / f"{name}.npz")
+    with tf.Graph().as_default(), tf.Session() as sess:
+        model = model_for(run.config, checkpoint)
+        wanted = model.weights + model.observ_filter.variables + Update(run.config, model).variables
+        for each in wanted:
+            each.load(checkpoint.arrays[name_of(each)], sess)
+        observ = model.observ_filter.transform(tf.constant(recorded["observ"][0], tf.float32))
+        np.testing.assert_allclose(sess.run(model.value(observ)), recorded["value"][0], atol=1e-4)
+
+
+def test_the_step_counts_training_only():
+    run = open_run(RUNS / "minitaur_agent_forward")
+    assert run.checkpoint().step == 10000
+    for name in ("10000", "model.ckpt-10000", "/elsewhere/model.ckpt-10000.index"):
+        assert run.checkpoint(name).step == 5000
+    with pytest.raises(RunError, match=r"Did you mean 'model\.ckpt-10000'"):
+        run.checkpoint("model.ckpt-1000")
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda path: path.unlink(), lambda path: path.write_bytes(path.read_bytes()[:999])]
+)
+def test_the_newest_complete_checkpoint_is_used(tmp_path, caplog, damage):
+    folder = copy_of("later_agent_forward", tmp_path / "run [1]")
+    (folder / "checkpoint").write_text('model_checkpoint_path: "/gone/model.ckpt-20000"')
+    damage(folder / NEWEST_DATA)
+    assert open_run(folder).checkpoint().step == 5000
+    assert "model.ckpt-20000" in caplog.text
+    with pytest.raises(RunError, match=r"model\.ckpt-20000"):
+        open_run(folder).checkpoint("20000")
+
+
+def test_a_run_without_checkpoints_never_plays_random_weights(tmp_path):
+    folder = copy_of("later_agent_forward", tmp_path / "run")
+    for path in folder.glob("model.*"):
+        path.unlink()
+    with pytest.raises(RunError, match="no checkpoint"):
+        agents.Policy.load(folder)
+
+
+def test_layers_that_differ_from_the_config_are_named(tmp_path):
+    folder = copy_of("minitaur_agent_forward", tmp_path / "run", [("  - 12\n", "")])
+    with pytest.raises(RunError, match=r"\[24, 12\].*\[24\]"):
+        agents.Policy.load(folder)
+
+
+def test_an_environment_of_another_size_names_both():
+    run = open_run(RUNS / "minitaur_agent_forward")
+    with pytest.raises(RunError, match=r"5 observations.*3 observations"):
+        show(run.adjusted(["env=Pendulum-v1"]), run.checkpoint(), Showing(env_processes=False))
+
+
+def test_act_says_that_a_foreign_environment_needs_trust(tmp_path):
+    foreign = ("InvertedPendulumBulletEnv-v0", "!!python/name:my.robot.Walk ''")
+    policy = agents.Policy.load(copy_of("minitaur_agent_forward", tmp_path / "run", [foreign]))
+    assert policy.act_normalized(np.zeros((2, 5))).shape == (2, 1)
+    with pytest.raises(RunError, match="trust_config=True"):
+        policy.act(np.zeros((2, 5)))
+
+
+def test_the_shipped_trot_plays():
+    run = open_run(SHIPPED / "minitaur_trotting_env")
+    (episode,) = show(run.config, run.checkpoint(), Showing(env_processes=False))
+    assert 5.1 < episode.score < 5.8
+
+
+def test_resuming_carries_everything_into_a_new_folder(tmp_path):
+    old = copy_of("minitaur_agent_forward", tmp_path / "20180101T120000-pole")
+    before, start = contents(old), open_run(old).checkpoint()
+    overrides = ["steps=10500", "eval_episodes=0", "keep_checkpoints=9"]
+    launch = choose_run.resumed(choose_run.Request(tmp_path, "now", overrides, False), str(old))
+    list(train(dataclasses.replace(launch, start_worker=InProcessWorker, workers=1)))
+    assert contents(old) == before
+    new = open_run(tmp_path / "now-pole")
+    first, last = new.checkpoint("10000"), new.checkpoint()
+    assert first.arrays.keys() == start.arrays.keys() | {"ppo/steps"}
+    for name, array in start.arrays.items():
+        np.testing.assert_array_equal(first.arrays[name], array, name)
+    assert last.step == last.arrays["normalize_reward/count"] == 10500
+    power = "policy_optimizer/beta2_power"
+    assert last.arrays[power] < first.arrays[power]
+
+
+def test_init_from_takes_networks_and_normalizers_only(tmp_path):
+    request = choose_run.Request(tmp_path, "now", [], False)
+    trot = SHIPPED / "minitaur_trotting_env"
+    launch = choose_run.configured(request, "minitaur_trotting", str(trot), False)
+    assert (launch.config, launch.initial.step) == (configs.load("minitaur_trotting"), 0)
+    assert len(launch.initial.arrays) == 2 * 6 + 1 + 2 * 3  # Layers, logstd, two normalizers.
+    with pytest.raises(RunError, match="policy_layers"):
+        choose_run.configured(request, "minitaur_reactive", str(trot), False)
