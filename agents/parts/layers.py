@@ -62,7 +62,7 @@ class Layers:
     def dense(
         self, name: str, inputs: int, size: int, factor: float | None = None, bias: float = 0.0
     ) -> Dense:
-        """Weights are Glorot-uniform or, given `factor`, truncated normal of variance factor/inputs."""
+        """Glorot-uniform weights or, given `factor`, truncated normal of variance factor/inputs."""
         seed = [self._seed, -1 - len(self.variables)]  # Acting and updating count upwards.
         if factor is None:
             limit = math.sqrt(6 / (inputs + size))

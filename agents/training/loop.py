@@ -74,7 +74,7 @@ class Loop:
         checkpoint_every: int | None = None,
         feed: dict[Any, Any] | None = None,
     ) -> None:
-        """Adds a phase of `steps` steps. A run of the graph counts one step per entry of `score`."""
+        """Adds a phase of `steps` steps. A run of the graph makes one per entry of `score`."""
         done, score = tf.convert_to_tensor(done, tf.bool), tf.convert_to_tensor(score, tf.float32)
         summary = tf.convert_to_tensor(summary, tf.string)
         if done.shape.rank is None or score.shape.rank is None:

@@ -12,7 +12,14 @@ from tests.fakes import ScriptedBatch, simulation
 
 STAND_IN = "/device:CPU:1"
 # The runtime replaces these by the operations inside them, which are checked themselves.
-CONTAINERS = {"While", "StatelessWhile", "If", "StatelessIf", "StatefulPartitionedCall", "PartitionedCall"}  # fmt: skip
+CONTAINERS = {
+    "While",
+    "StatelessWhile",
+    "If",
+    "StatelessIf",
+    "StatefulPartitionedCall",
+    "PartitionedCall",
+}
 SMALL = ["policy_layers=4,4", "value_layers=4", "update_epochs=1", "num_agents=2", "max_length=3"]
 CASES = {
     "pendulum": ["network=recurrent", "update_every=2"],

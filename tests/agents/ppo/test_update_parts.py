@@ -19,7 +19,7 @@ def config(**settings):
 
 
 def prepared(settings, ending, time):
-    """A batch with rewards of 1, whose steps are worth 10, 20, ... and their successors 100 more."""
+    """Rewards are 1, the steps are worth 10, 20, ..., and their successors 100 more."""
     model = Model(settings, 1, 1, discrete=False)
     model.value_weights[0].assign([[1.0]])
     observ = 10 * tf.range(1.0, len(time) + 1)[:, None]

@@ -1,0 +1,155 @@
+"""Measures every speed ratio of docs/speed.md, each side by side. Run it on a quiet machine.
+
+Usage: python -m benchmarks.speed [--original=PYTHON] [PART ...]
+The parts are steps, minitaur, hopper, start, sb3, zoo and scale; by default all of them.
+"""
+
+import re
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+from absl import app, flags
+
+import configs
+import envs
+from benchmarks import minitaur_steps, walker_steps
+from benchmarks.watched_run import median_speed, watch
+from envs.bullet import pybullet
+from envs.workers import usable_cores
+
+ORIGINAL = flags.DEFINE_string("original", None, "A Python in which the original runs.")
+REPEATS = flags.DEFINE_integer("repeats", 3, "Repeats of each training measurement.")
+
+EPOCH = 25 * 1000  # The original trains for this many steps, then evaluates for as many.
+MINITAUR = ["env=MinitaurBulletEnv-v0", "env_args.pd_control_enabled=true"]
+HOPPER = ["env=HopperBulletEnv-v0"]
+# The `pendulum` preset has the original's defaults.
+ORIGINAL_DEFAULTS = ["max_length=1000", "num_agents=25"]
+Lines = Iterator[str]
+
+
+def training_speed(config: str, overrides: list[str], stretch: int) -> float:
+    """A short run would never evaluate, so evaluation is charged its whole default share."""
+    samples = watch(config, [*overrides, f"steps={stretch * REPEATS.value}", "eval_episodes=0"])
+    return median_speed(samples, stretch) * (1 - configs.load(config).eval_share)
+
+
+def their_speed(*command: str) -> float:
+    run = subprocess.run([*command, str(REPEATS.value)], check=True, capture_output=True, text=True)
+    return statistics.median(map(float, re.findall(r"^steps/s (\S+)", run.stdout, re.MULTILINE)))
+
+
+def against_original(label: str, task: str, ours: float) -> str:
+    if not ORIGINAL.value:
+        return f"{label}: {ours:.0f} steps/s. The ratio to the original needs --original."
+    theirs = their_speed(ORIGINAL.value, str(Path(__file__).with_name("time_original.py")), task)
+    return f"{label}: {ours / theirs:.2f} times the original ({ours:.0f} and {theirs:.0f} steps/s)"
+
+
+def physics_seconds_per_step() -> float:
+    """Time inside stepSimulation for one Minitaur alone, under an untrained policy's actions."""
+    step_simulation, spent, repeats = pybullet.stepSimulation, [], []
+
+    def timed(*arguments: int) -> None:
+        start = time.perf_counter()
+        step_simulation(*arguments)
+        spent.append(time.perf_counter() - start)
+
+    with (
+        mock.patch.object(pybullet, "stepSimulation", timed),
+        envs.make("MinitaurBulletEnv-v0", pd_control_enabled=True) as env,
+    ):
+        for seed in range(7):
+            env.reset(seed=seed)
+            spent.clear()
+            for action in np.random.default_rng(seed).normal(0, 1 / np.e, (300, 8)).clip(-1, 1):
+                env.step(action)
+            repeats.append(sum(spent) / 300)
+    return statistics.median(repeats)
+
+
+def steps() -> Lines:
+    for label, ratio in walker_steps.measure() + minitaur_steps.measure():
+        yield f"{label}: {ratio:.2f}"
+
+
+def minitaur() -> Lines:
+    before = physics_seconds_per_step()
+    ours = training_speed("pendulum", MINITAUR + ORIGINAL_DEFAULTS, EPOCH)
+    limit = usable_cores() / statistics.mean([before, physics_seconds_per_step()])
+    yield f"Training Minitaur: {ours / limit:.0%} of the physics limit ({ours:.0f} of {limit:.0f})"
+    yield against_original("Training Minitaur", "minitaur", ours)
+
+
+def hopper() -> Lines:
+    ours = training_speed("pendulum", HOPPER + ORIGINAL_DEFAULTS, EPOCH)
+    yield against_original("Training Hopper", "HopperBulletEnv-v0", ours)
+
+
+def start() -> Lines:
+    importing = "import tensorflow, tensorflow_probability as tfp; tfp.distributions"
+    pairs = []
+    for _ in range(REPEATS.value):
+        started = time.time()
+        program = f"{importing}; import time; print(time.time())"
+        run = subprocess.run([sys.executable, "-c", program], check=True, capture_output=True)
+        first = watch("pendulum", [*MINITAUR, *ORIGINAL_DEFAULTS, "steps=1", "eval_episodes=0"])[0]
+        pairs.append((first.seconds, float(run.stdout) - started))
+    ratio = statistics.median(ours / imports for ours, imports in pairs)
+    ours, imports = np.median(pairs, 0)
+    yield f"Start to first step: {ratio:.2f} times the imports ({ours:.1f} and {imports:.1f} s)"
+
+
+def sb3_speed(recipe: str, env_id: str) -> float:
+    command = sys.executable, "-m", "benchmarks.time_sb3", recipe, env_id
+    return max(their_speed(*command, vector) for vector in ("dummy", "subproc"))
+
+
+def sb3() -> Lines:
+    # It has one optimizer, no early stop and no evaluation.
+    same = ["shared_optimizer=true", "value_loss_coef=0.5", "stop_kl=null", "eval_episodes=0"]
+    stretch = 16 * 512
+    samples = watch("clipped_hopper", [*same, f"steps={stretch * REPEATS.value}"])
+    ours, theirs = median_speed(samples, stretch), sb3_speed("equal", "HopperBulletEnv-v0")
+    yield f"Equal work: {ours / theirs:.2f} times SB3 ({ours:.0f} and {theirs:.0f} steps/s)"
+
+
+def zoo() -> Lines:
+    for robot in ("Hopper", "Walker2D", "HalfCheetah", "Ant"):
+        speed = sb3_speed("zoo", f"{robot}BulletEnv-v0")
+        yield f"The Zoo's recipe on {robot}: {speed:.0f} steps/s, {2e6 / speed / 60:.0f} minutes"
+
+
+def scale() -> Lines:
+    # HalfCheetah's episodes all have the same length, so every update has the same size.
+    base = ["env=HalfCheetahBulletEnv-v0", "max_length=200", "eval_episodes=0"]
+    for agents, episodes in ((10, 10), (10, 100), (100, 100)):
+        stretch = 200 * max(episodes, 30)
+        sizes = [f"num_agents={agents}", f"update_every={episodes}"]
+        samples = watch("pendulum", [*base, *sizes, f"steps={stretch * REPEATS.value}"])
+        yield (
+            f"{agents} agents, {episodes} episodes per update: "
+            f"{1e6 / median_speed(samples, stretch):.0f} µs a step, "
+            f"{max(sample.memory for sample in samples) / 1e6:.0f} MB"
+        )
+
+
+PARTS = {part.__name__: part for part in (steps, minitaur, hopper, start, sb3, zoo, scale)}
+
+
+def main(arguments: list[str]) -> None:
+    if unknown := set(arguments[1:]) - set(PARTS):
+        raise app.UsageError(f"Unknown parts: {', '.join(unknown)}.")
+    for name in arguments[1:] or PARTS:
+        for line in PARTS[name]():
+            print(line, flush=True)
+
+
+if __name__ == "__main__":
+    app.run(main)

@@ -1,0 +1,61 @@
+"""Trains in a process of its own, and samples the run's step, time and memory as it goes."""
+
+import dataclasses
+import itertools
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import psutil
+
+
+@dataclasses.dataclass(frozen=True)
+class Sample:
+    step: int
+    seconds: float  # Since the process was started.
+    memory: int  # Resident bytes of the trainer and its workers.
+
+
+def watch(config: str, overrides: Sequence[str], folder: Path | None = None) -> list[Sample]:
+    """The samples from the first step on."""
+    with tempfile.TemporaryDirectory() as scratch:
+        arguments = [config, str(folder or Path(scratch, "run")), str(time.time()), *overrides]
+        command = [sys.executable, "-m", "benchmarks.watched_run", *arguments]
+        quiet = os.environ | {"TF_CPP_MIN_LOG_LEVEL": "3"}
+        run = subprocess.run(command, check=True, stdout=subprocess.PIPE, env=quiet)
+    return [Sample(*json.loads(line)) for line in run.stdout.splitlines()]
+
+
+def median_speed(samples: Sequence[Sample], stretch: int) -> float:
+    """The median steps per second over consecutive stretches of at least that many steps."""
+    marks = [samples[0]]
+    for sample in samples:
+        if sample.step >= len(marks) * stretch:
+            marks.append(sample)
+    return statistics.median(
+        (end.step - start.step) / (end.seconds - start.seconds)
+        for start, end in itertools.pairwise(marks)
+    )
+
+
+def _train(config: str, folder: str, started: str, *overrides: str) -> None:
+    import configs
+    from agents.training.launch import Launch, train
+
+    trainer, memory, measured = psutil.Process(), 0, 0.0
+    for progress in train(Launch(configs.load(config, overrides), Path(folder))):
+        if time.time() - measured > 1:  # Looking costs a few milliseconds.
+            memory = sum(each.memory_info().rss for each in [trainer, *trainer.children()])
+            measured = time.time()
+        if progress.step:
+            print(json.dumps([progress.step, time.time() - float(started), memory]))
+
+
+if __name__ == "__main__":
+    _train(*sys.argv[1:])
