@@ -8,6 +8,7 @@ _MODULES = {
     "InGraphBatchEnv": "envs.in_graph",
     "Loop": "agents.training.loop",
     "Network": "agents.parts.networks",
+    "NumpyPolicy": "agents.playback.export.numpy_policy",
     "PPOAlgorithm": "agents.ppo.algorithm",
     "Policy": "agents.playback.policy",
     "RunError": "agents.runs.errors",

@@ -1,0 +1,54 @@
+"""Writes a saved policy, from raw observation to action, for use without this package.
+
+Usage: minitaur-export --logdir=RUN --format=FORMAT --outdir=DIR [--checkpoint=NAME]
+       minitaur-export --pretrained=NAME --format=FORMAT --outdir=DIR
+"""
+
+from pathlib import Path
+
+from absl import flags
+
+from agents.cli import command
+
+FLAGS = flags.FlagValues()
+flags.DEFINE_string("logdir", None, "The run folder, of this project or of the original.", FLAGS)
+flags.DEFINE_string("pretrained", None, "A policy that comes with the package.", FLAGS)
+flags.DEFINE_enum(
+    "format",
+    None,
+    ["savedmodel", "tflite", "json", "original"],
+    "json runs on NumPy alone. original is a run folder for PyBullet's own agent.",
+    FLAGS,
+)
+flags.DEFINE_string("outdir", None, "The folder to write to. Nothing in it is replaced.", FLAGS)
+flags.DEFINE_string(
+    "checkpoint", None, "best, a step or model.ckpt-STEP. Default: the newest.", FLAGS
+)
+command.define_config_flags(FLAGS)
+
+
+def main() -> None:
+    command.run(__doc__, FLAGS, _export)
+
+
+def _export(arguments: list[str]) -> None:
+    overrides = command.overrides(FLAGS, arguments)
+    if bool(FLAGS.logdir) == bool(FLAGS.pretrained):
+        raise command.UsageError("Give either --logdir, a run folder, or --pretrained.")
+    if not FLAGS.format:
+        raise command.UsageError("Give --format: savedmodel, tflite, json or original.")
+    if not FLAGS.outdir:
+        raise command.UsageError("Give --outdir, the folder to write to.")
+
+    from agents.playback.export.writing import export, needs_environment
+    from agents.playback.opening import open_run, pretrained_folder
+
+    run = open_run(FLAGS.logdir or pretrained_folder(FLAGS.pretrained))
+    config = run.adjusted(overrides)
+    if not FLAGS.trust_config:
+        # An environment that is neither made nor handed on to the original needs no trust.
+        is_used = needs_environment(run, config) or FLAGS.format == "original"
+        run.require_trust(config, command.named_code(overrides) + ([] if is_used else [config.env]))
+    checkpoint = run.checkpoint(FLAGS.checkpoint)
+    written = export(run, config, checkpoint, FLAGS.format, Path(FLAGS.outdir).expanduser())
+    print(f"Exported the policy of step {checkpoint.step:,}:", *written, sep="\n  ")

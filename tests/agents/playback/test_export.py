@@ -1,0 +1,247 @@
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from gymnasium import spaces
+
+import agents
+from envs.spaces import Spaces
+from tests.playback_helpers import random_run, run_command
+
+ROOT = Path(__file__).parents[3]
+LARGEST = np.finfo(np.float32).max
+
+
+def box(low, high):
+    return spaces.Box(np.float32(low), np.float32(high))
+
+
+# The third range has no width, and the fourth is narrow and far from zero.
+BOUNDED = box([-1, 0, 2, 1000.1], [3, 10, 2, 1001.2])
+ACTIONS = box([-2, 0, 1], [2, 0.5, 1])
+NESTED = spaces.Dict(
+    arm=spaces.Dict(angles=box([-3, -3], [3, 3]), gear=spaces.Discrete(3, start=1)),
+    touch=spaces.MultiBinary(2),
+)
+CASES = {
+    "continuous": (BOUNDED, ACTIONS, {}),
+    "squashed": (BOUNDED, ACTIONS, {"action_squash": "sample", "activation": "elu"}),
+    "unbounded": (
+        spaces.Box(-np.inf, np.inf, (2, 3)),
+        box([[-np.inf, 0], [-LARGEST, -1]], [[np.inf, np.inf], [LARGEST, 1]]),
+        {"action_squash": "none", "network": "linear"},
+    ),
+    "discrete": (NESTED, spaces.Discrete(5, start=-2), {"activation": "tanh"}),
+    "stacked": (BOUNDED, ACTIONS, {"frame_stack": 3}),
+    "recurrent": (BOUNDED, ACTIONS, {"network": "recurrent", "frame_stack": 2, "sde_every": 4}),
+}
+OWN_NETWORK = """
+import agents
+import tensorflow as tf
+
+class Waves(agents.Network):
+    def policy(self, observ):
+        return tf.concat([super().policy(observ), tf.sin(observ)], 1)
+
+class Exotic(agents.Network):
+    def policy(self, observ):
+        return tf.math.erfinv(tf.tanh(super().policy(observ)))
+"""
+
+
+def export(run, format, outdir, *flags):
+    return run_command(
+        "export", f"--logdir={run}", f"--format={format}", f"--outdir={outdir}", *flags
+    )
+
+
+def opened(format, outdir, observ_space):
+    """The export as a function of a batch, which carries its memory as docs/export.md says."""
+    if format == "json":
+        return agents.NumpyPolicy.load(outdir / "policy.json").act
+    if format == "tflite":
+        call = tf.lite.Interpreter(str(outdir / "policy.tflite")).get_signature_runner()
+        shapes = {name: each["shape"] for name, each in call.get_input_details().items()}
+    else:
+        call = tf.saved_model.load(outdir / "saved_model").signatures["serving_default"]
+        shapes = {name: each.shape for name, each in call.structured_input_signature[1].items()}
+    carried = {}
+
+    def act(batch):
+        if isinstance(observ_space, spaces.Dict):
+            batch = [spaces.flatten(observ_space, each) for each in batch]
+        if "memory" in shapes and not carried:
+            carried["memory"] = np.zeros((len(batch), shapes["memory"][1]), np.float32)
+        outputs = call(observation=np.float32(batch), **carried)
+        if carried:
+            carried["memory"] = outputs["next_memory"]
+        return np.array(outputs["action"])
+
+    return act
+
+
+def episode(space):
+    space.seed(0)
+    return [[space.sample() for _ in range(3)] for _ in range(12)]
+
+
+def assert_agrees(act, policy, space):
+    policy.reset()
+    expected = np.array([policy.act(batch) for batch in episode(space)])
+    actual = np.array([act(batch) for batch in episode(space)])
+    assert np.ptp(expected, axis=(0, 1)).max() > 0.1
+    assert actual.shape == expected.shape
+    assert actual.dtype.kind == expected.dtype.kind
+    np.testing.assert_allclose(actual, expected, rtol=0, atol=1e-5)
+
+
+@pytest.fixture(scope="module", params=CASES)
+def case(request, tmp_path_factory):
+    observ, action, settings = CASES[request.param]
+    run = random_run(tmp_path_factory.mktemp("a") / "run", Spaces.of(observ, action), **settings)
+    return run, agents.Policy.load(run), observ
+
+
+@pytest.fixture(scope="module")
+def recurrent(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("b")
+    observ = spaces.Box(-np.inf, np.inf, (3,))
+    env = {"env": f"{folder}/absent.py:Robot", "env_args": {"limit": np.inf}}
+    run = random_run(folder / "run", Spaces.of(observ, ACTIONS), network="recurrent", **env)
+    # It takes no trust, since the environment is not made.
+    assert export(run, "json", folder / "out") == 0
+    return run, folder / "out"
+
+
+@pytest.mark.parametrize("format", ["json", "savedmodel", "tflite"])
+def test_agrees_with_the_policy(case, format, tmp_path):
+    run, policy, observ = case
+    outdir = tmp_path / "new földer" / "out"
+    assert export(run, format, outdir) == 0
+    assert_agrees(opened(format, outdir, observ), policy, observ)
+    assert not list(tmp_path.rglob(".*"))
+
+
+def test_own_network_needs_trust_and_a_tensorflow_format(tmp_path, capsys):
+    (tmp_path / "nets.py").write_text(OWN_NETWORK)
+    network = f"{tmp_path}/nets.py:Waves"
+    run = random_run(tmp_path / "run", Spaces.of(BOUNDED, ACTIONS), network=network)
+    out = tmp_path / "out"
+    assert export(run, "tflite", out) == 1
+    assert "--trust_config" in capsys.readouterr().err
+    assert export(run, "json", out, "--trust_config") == 1
+    assert "only the built-in networks" in capsys.readouterr().err
+    assert not out.exists()
+    policy = agents.Policy.load(run, trust_config=True)
+    for format, flag in [("savedmodel", "--trust_config"), ("tflite", f"--set=network={network}")]:
+        assert export(run, format, out, flag) == 0
+        assert_agrees(opened(format, out, BOUNDED), policy, BOUNDED)
+
+
+def test_names_the_operation_that_lite_lacks(tmp_path, capsys):
+    (tmp_path / "nets.py").write_text(OWN_NETWORK)
+    network = f"{tmp_path}/nets.py:Exotic"
+    run = random_run(tmp_path / "run", Spaces.of(BOUNDED, ACTIONS), network=network)
+    assert export(run, "tflite", tmp_path / "out", "--trust_config") == 1
+    assert "uses: Erfinv." in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_run_of_the_original_takes_its_ranges_from_the_environment(tmp_path):
+    run = ROOT / "tests/data/runs/minitaur_agent_recurrent"
+    assert export(run, "json", tmp_path, "--checkpoint=model.ckpt-10000") == 0
+    exported = agents.NumpyPolicy.load(tmp_path / "policy.json")
+    policy = agents.Policy.load(run, "model.ckpt-10000")
+    assert_agrees(exported.act, policy, spaces.Box(-1, 1, (5,)))
+
+
+def test_the_original_format_opens_as_the_same_policy(tmp_path, capsys):
+    observ = box([-1, -1, -8], [1, 1, 8])
+    both = Spaces.of(observ, box([-2], [2]))
+    run = random_run(tmp_path / "run", both, value_layers=(4,))
+    out = tmp_path / "out"
+    assert export(run, "original", out) == 0
+    assert f"logdir: {out}\n" in (out / "config.yaml").read_text()
+    assert_agrees(agents.Policy.load(out).act, agents.Policy.load(run), observ)
+    assert export(run, "original", tmp_path) == 1
+    assert "not empty" in capsys.readouterr().err
+
+
+def test_json_is_strict_and_describes_itself(recurrent):
+    text = (recurrent[1] / "policy.json").read_text()
+    data = json.loads(text, parse_constant=pytest.fail)
+    assert data["format_version"] == 1
+    assert data["observation"]["low"] == [None] * 3
+    assert data["metadata"]["step"] == 100
+    assert data["metadata"]["config"]["env_args"] == {"limit": "Infinity"}
+    with pytest.raises(ValueError, match="format version 2"):
+        agents.NumpyPolicy(data | {"format_version": 2})
+    with pytest.raises(ValueError, match="not a policy"):
+        agents.NumpyPolicy([])
+
+
+@pytest.mark.parametrize("module", ["numpy_policy", "agents"])
+def test_json_runs_on_numpy_alone(recurrent, module):
+    run, out = recurrent
+    code = f"""
+import sys
+from {module} import NumpyPolicy
+print(NumpyPolicy.load({str(out / "policy.json")!r}).act([[1, 2, 3]]).tolist())
+assert not {{"tensorflow", "gymnasium", "pybullet", "configs"}} & set(sys.modules)
+"""
+    folder = ROOT if module == "agents" else out
+    printed = subprocess.check_output([sys.executable, "-B", "-c", code], cwd=folder)
+    expected = agents.Policy.load(run).act([[1, 2, 3]])
+    np.testing.assert_allclose(json.loads(printed), expected, atol=1e-5)
+
+
+def test_numpy_policy_resets_rows_and_checks_its_input(recurrent):
+    policy = agents.NumpyPolicy.load(recurrent[1] / "policy.json")
+    first = policy.act(np.ones((2, 3)))
+    policy.reset([0])
+    second = policy.act(np.ones((2, 3)))
+    np.testing.assert_array_equal(second[0], first[0])
+    assert np.abs(second[1] - first[1]).max() > 1e-3
+    for observ, message in [
+        (np.ones(3), "batch of observations"),
+        (np.ones((5, 3)), "Call reset"),
+        (np.full((2, 3), np.nan), "NaN"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            policy.act(observ)
+
+
+def test_replaces_nothing(recurrent, tmp_path, capsys):
+    run, out = recurrent
+    for name in ("policy.json", "numpy_policy.py"):
+        (tmp_path / name).write_text("mine")
+        assert export(run, "json", tmp_path) == 1
+        assert f"{name} exists already" in capsys.readouterr().err
+        assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+        (tmp_path / name).unlink()
+    shutil.copy(out / "numpy_policy.py", tmp_path)
+    assert export(run, "json", tmp_path) == 0
+    assert export(run, "json", tmp_path / "policy.json") == 1
+    assert "Cannot write to" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--format=onnx"], "savedmodel|tflite|json|original"),
+        (["--checkpoint=best"], "no best checkpoint"),
+        (["--set=frame_stack=2"], "'frame_stack'"),
+        (["--set=env_args.mass=2"], "--trust_config"),
+        (["--env=CartPole-v1"], "4 observations and 2 discrete actions"),
+        (["--pretrained=hopper"], "either --logdir"),
+    ],
+)
+def test_bad_flags(recurrent, tmp_path, capsys, flags, message):
+    assert export(recurrent[0], "json", tmp_path / "out", *flags)
+    assert message in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
