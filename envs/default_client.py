@@ -85,7 +85,7 @@ def running_client() -> int:
 @functools.cache
 def route_calls() -> None:
     """Wraps PyBullet's functions. Outside an environment's methods they behave as before."""
-    special = {"connect": _connect, "disconnect": _disconnect}
+    special: dict[str, Callable[..., Any]] = {"connect": _connect, "disconnect": _disconnect}
     for name, function in inspect.getmembers(pybullet, inspect.isbuiltin):
         setattr(pybullet, name, _Routed(function, special.get(name)))
 

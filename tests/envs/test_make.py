@@ -138,6 +138,14 @@ def in_folder(folder, monkeypatch):
     monkeypatch.chdir(folder)
 
 
+@pytest.fixture(scope="module", autouse=True)
+def quick_collections():
+    """Keeps `gc.collect` from walking all of TensorFlow, if other tests have loaded it."""
+    gc.freeze()
+    yield
+    gc.unfreeze()
+
+
 def connections():
     gc.collect()
     return sum(pybullet.isConnected(client) for client in range(100))
