@@ -1,0 +1,70 @@
+format_version: 1
+env: Pendulum-v1
+env_args: {}
+max_length: 16
+steps: 256
+num_agents: 2
+seed: 0
+network: recurrent
+policy_layers:
+- 6
+- 4
+value_layers:
+- 4
+gru_units: null
+activation: tanh
+frame_stack: 2
+init_mean_factor: 1.0
+init_logstd: -0.5
+action_squash: none
+temperature: 1.0
+eval_temperature: 0.0
+noise_correlation: 0.0
+sde_every: null
+collect: rollouts
+update_every: 25
+update_steps: 4096
+rollout_length: 16
+normalize_observ: when_acting
+normalize_reward: return
+reward_scale: 1.0
+discount: 0.99
+gae_lambda: 0.95
+value_target: lambda
+time_limit: bootstrap
+average_over: steps
+objective: clipped
+kl_target: 0.01
+kl_cutoff_factor: 2.0
+kl_cutoff_coef: 1000.0
+kl_init_penalty: 1.0
+clip_ratio: 0.2
+stop_kl: 0.03
+entropy_coef: 0.0
+value_loss: squared
+value_buckets: 64
+value_bucket_width: 1.0
+policy_optimizer: AdamOptimizer
+value_optimizer: AdamOptimizer
+policy_lr: 0.0003
+value_lr: 0.0003
+lr_schedule: constant
+update_epochs_policy: 2
+update_epochs_value: 2
+minibatch_size: 16
+minibatch_order: shuffled
+shared_optimizer: false
+value_loss_coef: 1.0
+max_grad_norm: 0.5
+use_gpu: false
+eval_episodes: 2
+eval_share: 0.07
+eval_every: 100000
+eval_video: false
+weight_summaries:
+  all: .*
+  policy: .*/policy/.*
+  value: .*/value/.*
+checkpoint_seconds: 60.0
+keep_checkpoints: 5
+worker_timeout: 60.0
