@@ -1,6 +1,7 @@
 """Workers: places where an `EnvGroup` runs. This module is also a worker process's program."""
 
 import contextlib
+import fcntl
 import os
 import pickle
 import select
@@ -137,5 +138,8 @@ def serve(descriptor: int) -> None:
 
 def _exit_with_trainer() -> None:
     # Standard input ends when the trainer does, however it dies and even if an environment hangs.
+    # A native call that hangs would block this thread too, so Linux is asked for a fatal SIGIO.
+    fcntl.fcntl(0, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(0, fcntl.F_SETFL, os.O_ASYNC)
     os.read(0, 1)
     os._exit(1)
