@@ -117,6 +117,10 @@ def stop_on_signals(
             signal.signal(number, handler)
 
 
+def has_display() -> bool:
+    return sys.platform != "linux" or bool(os.environ.get("DISPLAY"))
+
+
 def _last_index(items: list[str], item: str) -> int:
     return max((index for index, each in enumerate(items) if each == item), default=0)
 
@@ -148,6 +152,9 @@ def _set_up_messages() -> None:
     """Shows our messages, and hides the libraries' start-up notices, in the workers too."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+    os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
+    if not has_display():
+        os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
     if not sys.warnoptions:
         os.environ["PYTHONWARNINGS"] = "ignore"
         warnings.simplefilter("ignore")

@@ -4,8 +4,6 @@ Usage: minitaur-visualize --logdir=RUN --outdir=DIR [--checkpoint=NAME] [--num_e
        minitaur-visualize --pretrained=NAME --outdir=DIR
 """
 
-import os
-import sys
 from pathlib import Path
 
 from absl import flags
@@ -50,7 +48,7 @@ def _visualize(arguments: list[str]) -> None:
         raise command.UsageError("--gif goes with neither --gui nor --novideo.")
     if not FLAGS.outdir and FLAGS.video and not FLAGS.gui:
         raise command.UsageError("Give --outdir, the folder for the videos.")
-    if FLAGS.gui and sys.platform == "linux" and not os.environ.get("DISPLAY"):
+    if FLAGS.gui and not command.has_display():
         raise command.UsageError("--gui needs a display, and DISPLAY is not set.")
     if FLAGS.temperature is not None:
         overrides.append(f"eval_temperature={FLAGS.temperature}")

@@ -67,14 +67,17 @@ class Window:
 
     def __init__(self, pool: WorkerPool) -> None:
         self._pool = pool
-        self._start = self._step_seconds = 0.0
+        self._start = self._step_seconds = self._next_render = 0.0
 
     def __call__(self, episodes: Sequence[Episode]) -> None:
         for episode in episodes:
             if episode.length == 0:
                 self._start = time.monotonic()
                 self._step_seconds = 1 / _steps_per_second(self._pool, episode)
-            self._pool.ask("render", [episode.slot])
+            # Moving the camera waits for the window's next frame, which may be many steps away.
+            if episode.length == 0 or time.monotonic() >= self._next_render:
+                self._pool.ask("render", [episode.slot])
+                self._next_render = time.monotonic() + 1 / MP4_FPS
             time.sleep(max(0, self._start + episode.length * self._step_seconds - time.monotonic()))
 
 
