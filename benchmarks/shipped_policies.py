@@ -1,10 +1,8 @@
 """Plays the two policies that PyBullet installs in our environments, and resumes the trot.
 
 Usage: python -m benchmarks.shipped_policies
-       PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION=python python -m benchmarks.shipped_policies --stock
 """
 
-import argparse
 import math
 import tempfile
 from pathlib import Path
@@ -27,14 +25,11 @@ UPDATES = 10
 ADAM_BETA2 = 0.999
 
 
-def returns(folder: Path, episodes: int, nudge: float, stock: bool = False) -> list[float]:
+def returns(folder: Path, episodes: int, nudge: float) -> list[float]:
     config, policy = open_run(folder).config, agents.Policy.load(folder)
     random = np.random.default_rng(0)
     totals = []
-    id, args = config.env, dict(config.env_args)
-    if stock:
-        id, args["env_randomizer"] = f"stock/{id}", args.pop("randomize")
-    with envs.make(id, **args) as env:
+    with envs.make(config.env, **config.env_args) as env:
         for episode in range(episodes):
             observ, total = env.reset(seed=episode)[0], 0.0
             for _ in range(config.max_length):
@@ -48,8 +43,8 @@ def returns(folder: Path, episodes: int, nudge: float, stock: bool = False) -> l
     return totals
 
 
-def resume(folder: Path) -> tuple[int, list[float]]:
-    """Returns the number of updates made, and an evaluation's score after each update's steps."""
+def resume(folder: Path) -> tuple[int, list[float], list[float]]:
+    """Returns the updates made, one episode's return every so often, and the last policy's."""
     run = open_run(folder)
     start, per_update = run.checkpoint(), run.config.update_every * run.config.max_length
     overrides = [
@@ -62,10 +57,11 @@ def resume(folder: Path) -> tuple[int, list[float]]:
         launch = choose_run.resumed(request, str(folder))
         scores = [each.eval_score or 0.0 for each in train(launch) if each.evaluated]
         end = open_run(launch.folder).checkpoint()
+        final = returns(launch.folder, EPISODES, NUDGE)
     # Episodes that fall are short, so the steps do not tell the updates. Adam's counter does.
     power = "value_optimizer/beta2_power"
     gradient_steps = math.log(end.arrays[power] / start.arrays[power], ADAM_BETA2)
-    return round(gradient_steps / run.config.update_epochs_value), scores
+    return round(gradient_steps / run.config.update_epochs_value), scores, final
 
 
 def _listed(values: list[float]) -> str:
@@ -73,16 +69,12 @@ def _listed(values: list[float]) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--stock", action="store_true", help="Only gallop, in PyBullet's own task.")
-    if parser.parse_args().stock:
-        print(f"Gallop, nudged: {_listed(sorted(returns(GALLOP, EPISODES, NUDGE, stock=True)))}")
-        return
     for name, folder in (("Trot", TROT), ("Gallop", GALLOP)):
         print(f"{name}, as it is: {_listed(returns(folder, 1, 0))}")
         print(f"{name}, nudged: {_listed(sorted(returns(folder, EPISODES, NUDGE)))}", flush=True)
-    updates, scores = resume(TROT)
-    print(f"Trot, resumed for {updates} updates: {_listed(scores)}")
+    updates, scores, final = resume(TROT)
+    print(f"Trot, on the way through {updates} more updates: {_listed(scores)}")
+    print(f"Trot, after them, nudged: {_listed(sorted(final))}")
 
 
 if __name__ == "__main__":

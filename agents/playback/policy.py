@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from agents.legacy.tensorflow_mode import current_shapes_and_control_flow
 from agents.playback.actor import Actor
 from agents.playback.opening import SavedRun, open_run, require_matching_sizes
 from agents.runs.checkpoints import Checkpoint
@@ -23,7 +24,8 @@ class Policy:
         self._run, self._checkpoint, self._trusted = run, checkpoint, trust_config
         if not trust_config:
             run.require_trust(run.config, named=[run.config.env], in_python=True)
-        self._actor = Actor.restore(run.config, checkpoint)
+        with current_shapes_and_control_flow():
+            self._actor = Actor.restore(run.config, checkpoint)
         self._memory: np.ndarray | None = None
         self._random = np.random.default_rng(run.config.seed)
 

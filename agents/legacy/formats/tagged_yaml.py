@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
-from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.representer import SafeRepresenter
 
 from configs import ConfigError, yaml_files
@@ -111,7 +111,7 @@ def _value(node: Node) -> Any:
     if tag.startswith(_PYTHON):
         if kind not in _PLAIN_SCALARS:
             return Name(path or kind)
-        node = type(node)(_YAML + _PLAIN_SCALARS[kind], node.value)
+        node = ScalarNode(_YAML + _PLAIN_SCALARS[kind], node.value)
     return YAML(typ="safe", pure=True).constructor.construct_document(node)
 
 
@@ -127,7 +127,7 @@ def _object(kind: Name, fields: Mapping[str, Any]) -> Any:
     if kind.path.startswith("numpy.") and kind.last == "scalar":
         return _numbers(args[0], args[1], ()) if _is_number_type(args[0]) else Instance(kind)
     if kind.path.startswith("numpy.") and kind.last == "_reconstruct":
-        _, shape, dtype, is_fortran, data = state
+        _, shape, dtype, is_fortran, data = fields["state"]
         if _is_number_type(dtype):
             return _numbers(dtype, data, shape, is_fortran)
     return Instance(kind, args, state)

@@ -121,7 +121,7 @@ def _require_layers(prefix: Path, checkpoint: Checkpoint, config: Config) -> Non
         return
     gru = (config.gru_units or config.policy_layers[-1]) if config.network == "recurrent" else 0
     arrays = checkpoint.arrays
-    found = []
+    found: list[int] = []
     while (name := f"network/policy/hidden_{len(found)}/biases") in arrays:
         found.append(arrays[name].size)
     found_gru = np.size(arrays.get("network/policy/gru/candidate/biases", []))

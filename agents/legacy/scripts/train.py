@@ -17,6 +17,7 @@ from agents.legacy.ppo import PPOAlgorithm
 from agents.legacy.scripts import networks, utility
 from agents.legacy.scripts.wrapped_env import create_environment
 from agents.legacy.tensorflow_mode import current_shapes_and_control_flow
+from agents.parts.graph import session_config
 from agents.playback.opening import open_run
 from agents.ppo import algorithm
 from agents.runs import checkpoints
@@ -73,7 +74,7 @@ def _train_own_algorithm(config: tools.AttrDict, env_processes: bool) -> Iterato
         eval_steps = config.eval_episodes * config.max_length
         loop = _define_loop(graph, config.logdir, train_steps, eval_steps)
         saver = utility.define_saver(exclude=[r".*_temporary/"])
-        sess = tf.Session(graph=tf_graph, config=tf.ConfigProto(allow_soft_placement=True))
+        sess = tf.Session(graph=tf_graph, config=session_config(bool(config.use_gpu)))
         utility.initialize_variables(sess, saver, config.logdir)
     with contextlib.closing(batch_env), contextlib.closing(sess):
         scores = loop.run(sess, saver, int(config.steps * (1 + eval_steps / train_steps)))

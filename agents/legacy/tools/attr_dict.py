@@ -35,7 +35,7 @@ class AttrDict(dict):
         return type(self)(self)
 
     @property
-    def __getstate__(self) -> Any:  # type: ignore[override]
+    def __getstate__(self) -> Any:
         # Objects have had this method only since Python 3.11, and the original's lacks it.
         raise AttributeError("__getstate__")
 

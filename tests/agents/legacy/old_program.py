@@ -8,6 +8,7 @@ import tensorflow.compat.v1 as tf
 import agents
 from agents.legacy import tools
 from agents.legacy.scripts import configs, train, utility
+from agents.parts.graph import session_config
 
 MOCK = functools.partial(tools.MockEnvironment, (3,), (2,), 5, 5)
 
@@ -24,7 +25,7 @@ def check_assembled_graph(logdir, network):
     with config.unlocked:
         config.network = functools.partial(utility.define_network, config.network, config)
         config.policy_optimizer = getattr(tf.train, config.policy_optimizer)
-    with tf.Graph().as_default(), tf.Session() as sess:
+    with tf.Graph().as_default(), tf.Session(config=session_config()) as sess:
         batch_env = utility.define_batch_env(lambda: train._create_environment(config), 2, False)
         graph = utility.define_simulation_graph(batch_env, config.algorithm, config)
         loop = train._define_loop(graph, config.logdir, 10, 10)

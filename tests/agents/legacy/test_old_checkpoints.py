@@ -1,5 +1,3 @@
-import dataclasses
-
 import numpy as np
 import pytest
 import tensorflow.compat.v1 as tf
@@ -7,15 +5,14 @@ import tensorflow.compat.v1 as tf
 import agents
 import configs
 from agents.cli import choose_run
+from agents.cli.command import UsageError
 from agents.parts.graph import name_of
 from agents.playback.actor import model_for
 from agents.playback.opening import open_run
 from agents.playback.showing import Showing, show
 from agents.ppo.update import Update
 from agents.runs.errors import RunError
-from agents.training.launch import train
-from envs.workers import InProcessWorker
-from tests.agents.legacy.samples import PUBLIC, RUNS, SHIPPED, contents, copy_of, needs_public
+from tests.agents.legacy.samples import PUBLIC, RUNS, SHIPPED, copy_of, needs_public
 
 NAMES = [
     f"{agent}_agent_{kind}" for agent in ("minitaur", "later") for kind in ("forward", "recurrent")
@@ -106,21 +103,13 @@ def test_the_shipped_trot_plays():
     assert 5.1 < episode.score < 5.8
 
 
-def test_resuming_carries_everything_into_a_new_folder(tmp_path):
+def test_resuming_starts_a_new_folder_from_the_whole_checkpoint(tmp_path):
     old = copy_of("minitaur_agent_forward", tmp_path / "20180101T120000-pole")
-    before, start = contents(old), open_run(old).checkpoint()
-    overrides = ["steps=10500", "eval_episodes=0", "keep_checkpoints=9"]
-    launch = choose_run.resumed(choose_run.Request(tmp_path, "now", overrides, False), str(old))
-    list(train(dataclasses.replace(launch, start_worker=InProcessWorker, workers=1)))
-    assert contents(old) == before
-    new = open_run(tmp_path / "now-pole")
-    first, last = new.checkpoint("10000"), new.checkpoint()
-    assert first.arrays.keys() == start.arrays.keys() | {"ppo/steps"}
-    for name, array in start.arrays.items():
-        np.testing.assert_array_equal(first.arrays[name], array, name)
-    assert last.step == last.arrays["normalize_reward/count"] == 10500
-    power = "policy_optimizer/beta2_power"
-    assert last.arrays[power] < first.arrays[power]
+    launch = choose_run.resumed(choose_run.Request(tmp_path, "now", [], False), str(old))
+    assert (launch.folder, launch.initial.step) == (tmp_path / "now-pole", 10000)
+    np.testing.assert_equal(launch.initial.arrays, open_run(old).checkpoint().arrays)
+    with pytest.raises(UsageError, match="never written to"):
+        choose_run.resumed(choose_run.Request(old, "now", [], False), str(old))
 
 
 def test_init_from_takes_networks_and_normalizers_only(tmp_path):

@@ -8,6 +8,7 @@ import tensorflow.compat.v1 as tf
 import agents
 from agents.legacy import SimplePPOPolicy, ppo, program_config, tools
 from agents.legacy.scripts import configs, networks, train, utility, visualize
+from agents.parts.graph import session_config
 from agents.playback.opening import open_run
 from agents.runs.errors import RunError
 from configs import ConfigError, load
@@ -24,7 +25,7 @@ def test_a_users_own_algorithm_trains(tmp_path):
 
 
 def test_train_continues_an_old_run_beside_it_and_visualize_plays_that(tmp_path):
-    old = copy_of("later_agent_recurrent", tmp_path / "run")
+    old = copy_of("minitaur_agent_forward", tmp_path / "run")
     before, config = contents(old), utility.load_config(old)
     with config.unlocked:
         config.env = functools.partial(
@@ -38,7 +39,11 @@ def test_train_continues_an_old_run_beside_it_and_visualize_plays_that(tmp_path)
     assert len(list(train.train(config, env_processes=False))) == 2
     assert contents(old) == before
     new = tmp_path / "run-continued"
-    assert open_run(new).checkpoint().step == 10040
+    start = open_run(old).checkpoint().arrays
+    first, last = open_run(new).checkpoint("10000").arrays, open_run(new).checkpoint().arrays
+    np.testing.assert_equal(first, start | {"ppo/steps": 10000})
+    assert last["ppo/steps"] == last["normalize_reward/count"] == 10040
+    assert last["policy_optimizer/beta2_power"] < first["policy_optimizer/beta2_power"]
     scores = visualize.visualize(new, tmp_path / "out", 1, 2, env_processes=False)
     assert json.loads((tmp_path / "out" / "scores.json").read_text()) == {
         "scores": scores,
@@ -49,7 +54,7 @@ def test_train_continues_an_old_run_beside_it_and_visualize_plays_that(tmp_path)
 def test_an_assembled_graph_restores_the_originals_checkpoint():
     folder = RUNS / "minitaur_agent_forward"
     config = utility.load_config(folder)
-    with tf.Graph().as_default(), tf.Session() as sess:
+    with tf.Graph().as_default(), tf.Session(config=session_config()) as sess:
         batch_env = utility.define_batch_env(
             lambda: tools.MockEnvironment((5,), (1,), 1, 1), 1, False
         )
