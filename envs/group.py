@@ -68,7 +68,8 @@ class EnvRecipe:
             raise
         except Exception as error:
             # Gymnasium appends all the arguments to a TypeError's text.
-            reason = describe(error.__context__ or error if type(error) is TypeError else error)
+            cause = error.__context__ if type(error) is TypeError else None
+            reason = describe(cause or error)
             raise EnvError(f"Cannot make {self.name}: {reason}") from error
 
     def probe(self) -> Spaces:

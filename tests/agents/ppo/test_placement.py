@@ -37,7 +37,8 @@ def has_gpu_kernel(node):
             if constraint.name in node.attr
             else defaults[constraint.name]
         )
-        return set(value.list.type or [value.type]) <= set(constraint.allowed_values.list.type)
+        dtypes = set(constraint.allowed_values.list.type)
+        return not dtypes or set(value.list.type or [value.type]) <= dtypes
 
     return any(
         kernel.device_type in ("GPU", "DEFAULT") and all(map(allows, kernel.constraint))

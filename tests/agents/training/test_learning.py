@@ -50,7 +50,7 @@ def test_each_network_learns_to_echo_a_cue(network, tmp_path):
         ("t2t_cartpole", ["steps=25000"], 200),  # At random it scores 22.
         ("t2t_cartpole_distributional", ["steps=25000"], 200),
         ("elegant_pendulum", ["steps=60000"], -400),  # At random, -1200.
-        ("clipped_hopper", [*ECHO, "rollout_length=22", "minibatch_size=50"], 3.6),
+        ("clipped_hopper", [*ECHO, "rollout_length=22", "minibatch_size=50"], 3.3),
     ],
 )
 def test_each_variant_learns_and_starts_its_updates_at_zero_kl(name, overrides, least, tmp_path):

@@ -1,0 +1,77 @@
+"""Trains configs to their end and prints the rows of docs/results.md. Run it on a quiet machine.
+
+Usage: python -m benchmarks.learning [--logdir=DIR] [--seeds=N] [--ship] NAME ...
+"""
+
+import dataclasses
+import statistics
+from pathlib import Path
+
+from absl import app, flags
+
+from agents.playback.opening import PRETRAINED, SavedRun, open_run
+from agents.playback.showing import Showing, show
+from agents.runs import checkpoints
+from agents.runs.folder import CONFIG_NAME
+from benchmarks.watched_run import Sample, watch
+from configs import loading
+from envs.registry import OUR_TASKS, STOCK_PREFIX
+
+LOGDIR = flags.DEFINE_string("logdir", "runs/results", "Where the runs go.")
+SEEDS = flags.DEFINE_integer("seeds", 3, "Trains seeds 0 to N - 1. Tune on others.")
+SHIP = flags.DEFINE_bool("ship", False, "Makes the median seed the pretrained policy.")
+EPISODES = 20
+
+
+def score(run: SavedRun, *overrides: str) -> float:
+    episodes = show(run.adjusted(overrides), run.checkpoint(), Showing(episodes=EPISODES))
+    return statistics.mean(episode.score for episode in episodes)
+
+
+def memory_growth(samples: list[Sample]) -> float:
+    """The peak of the run's last quarter over that of its second."""
+    quarter = len(samples) // 4
+    second, last = samples[quarter : 2 * quarter], samples[-quarter:]
+    return max(each.memory for each in last) / max(each.memory for each in second) - 1
+
+
+def ship(run: SavedRun, name: str) -> None:
+    """Copies the run without the optimizers' state, which is two thirds of it."""
+    folder, checkpoint = PRETRAINED / name, run.checkpoint()
+    folder.mkdir(parents=True, exist_ok=True)
+    for old in checkpoints.numbered(folder).values():
+        old.unlink()
+    arrays = {key: array for key, array in checkpoint.arrays.items() if "_optimizer" not in key}
+    checkpoints.write(
+        dataclasses.replace(checkpoint, arrays=arrays), folder / f"{checkpoint.name}.npz"
+    )
+    (folder / CONFIG_NAME).write_text(loading.dump_stored(run.config), encoding="utf-8")
+
+
+def measure(name: str) -> str:
+    results = []
+    for seed in range(SEEDS.value):
+        folder = Path(LOGDIR.value, f"{name}-{seed}")
+        if samples := watch(name, [f"seed={seed}"], folder):  # A finished run gives none.
+            print(
+                f"{folder}: memory grew by {memory_growth(samples):.1%} after warm-up", flush=True
+            )
+        run = open_run(folder)
+        results.append((score(run), run))
+    median, run = sorted(results, key=lambda result: result[0])[(len(results) - 1) // 2]
+    if SHIP.value:
+        ship(run, name)
+    env = run.config.env
+    stock = f"{score(run, f'env={STOCK_PREFIX}{env}'):.4g}" if env in OUR_TASKS else "same"
+    each = ", ".join(f"{result[0]:.4g}" for result in results)
+    minutes = statistics.median(result[1].checkpoint().seconds / 60 for result in results)
+    return f"| `{name}` | {median:.4g} | {each} | {stock} | {run.config.steps:,} | {minutes:.1f} |"
+
+
+def main(arguments: list[str]) -> None:
+    for name in arguments[1:]:
+        print(measure(name), flush=True)
+
+
+if __name__ == "__main__":
+    app.run(main)
