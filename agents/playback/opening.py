@@ -1,4 +1,4 @@
-"""Opens a run folder, of this project or of the original, without running anything that it names."""
+"""Opens a run folder, ours or the original's, without running anything that it names."""
 
 import dataclasses
 import os
