@@ -132,7 +132,7 @@ def _describe(values: flags.FlagValues) -> str:
         shown = f"--[no]{name}" if flag.boolean else f"--{name}"
         text = flag.help.partition(";\n")[0]
         if flag.default not in (None, False, []):
-            text += f" Default: {flag.default_as_str.strip(chr(39))}."
+            text += f" Default: {str(flag.default_as_str).strip(chr(39))}."
         lines.append(flags.text_wrap(text, 100, " " * 22, f"  {shown:<19} "))
     return "\n".join(lines)
 

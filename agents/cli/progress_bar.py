@@ -8,7 +8,7 @@ from tqdm import tqdm
 
 from agents.training.progress import Progress
 
-_FIRST_LINE_SECONDS = 5
+_FIRST_LINE_SECONDS = 2
 _LINE_SECONDS = 10
 
 

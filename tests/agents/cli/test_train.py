@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import psutil
 
 from agents.cli import train
@@ -93,13 +94,15 @@ def test_ctrl_c_while_starting_leaves_nothing(tmp_path):
     assert not (tmp_path / "runs").exists()
 
 
-def test_an_exception_in_the_environment_gives_its_traceback_and_a_checkpoint(tmp_path):
+def test_an_environment_that_fails_stops_the_run_with_a_clean_checkpoint(tmp_path):
     run = tmp_path / "t-pendulum"
     with Forked(train.main, arguments(tmp_path, "eval_every=40"), tmp_path / "output") as trainer:
         trainer.wait_for((run / "model.ckpt-best.npz").exists)
-        toy.arm(tmp_path / "fault", "raise")
+        toy.arm(tmp_path / "fault", "nan observation")
         assert trainer.wait() == 1
-    assert f"Saved at step {checkpoints.read_latest(run).step:,}." in trainer.output
-    assert trainer.output.count("Traceback") == 1
-    assert f'File "{toy.__file__}"' in trainer.output
-    assert trainer.output.endswith("ValueError: the motor is on fire\n")
+    saved = checkpoints.read_latest(run)
+    assert saved.arrays["normalize_observ/count"] == saved.step
+    assert all(np.isfinite(array).all() for array in saved.arrays.values())
+    *_, farewell, error = trainer.output.splitlines()
+    assert farewell.startswith(f"Saved at step {saved.step:,}.")
+    assert error.startswith(f"Error: The observation[1] from {toy.ENV} is nan")

@@ -54,9 +54,10 @@ def test_repeated_failure_ends_the_run(trigger):
             pool.step(SLOTS, ACTIONS)
 
 
-def test_numbers_that_are_not_finite_are_traced_to_their_source(trigger):
+def test_exceptions_and_numbers_that_are_not_finite_are_traced_to_their_source(trigger):
     with start(trigger, 1) as pool:
         for fault, message in {
+            "raise": r'(?s)Traceback.*toy\.py", line.*ValueError: the motor is on fire',
             "nan observation": r"observation\[1\] from .*Toy is nan at step 2 of .* agent 0",
             "infinite reward": r"reward from .*Toy is inf at step 2 of .* agent 0",
         }.items():

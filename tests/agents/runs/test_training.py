@@ -13,7 +13,6 @@ from agents.training.launch import Launch, train
 from agents.training.limits import require_feasible
 from benchmarks.kills import check_curves
 from configs import ConfigError
-from envs.errors import EnvCrashError
 from envs.group import EnvRecipe
 from tests.agents.runs import toy
 
@@ -57,16 +56,6 @@ def test_a_seed_fixes_the_run_and_a_run_continues_past_two_to_the_31(tmp_path, c
     assert later.arrays["policy_optimizer/beta1_power"] == pytest.approx(0.9**25)
     assert later.seconds > last.seconds
     assert {steps[-1] for steps in check_curves(three).values()} == {far + 80}
-
-
-def test_nan_from_the_environment_stops_the_run_with_a_clean_checkpoint(tmp_path):
-    trigger, run = tmp_path / "fault", tmp_path / "run"
-    config = toy.config(f"env_args.trigger={trigger}", "eval_episodes=0")
-    with pytest.raises(EnvCrashError, match=r"observation\[1\] from .*Toy is nan"):
-        train_until_failure(config, run, 100, lambda: toy.arm(trigger, "nan observation"))
-    saved = checkpoints.read_latest(run)
-    assert saved.arrays["normalize_observ/count"] == saved.step >= 100
-    assert all(np.isfinite(array).all() for array in saved.arrays.values())
 
 
 def test_an_infinite_loss_is_named_and_its_update_not_saved(tmp_path):
