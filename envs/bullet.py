@@ -66,6 +66,10 @@ class BulletEnv(gymnasium.Env[np.ndarray, np.ndarray]):
             self.client = pybullet.connect(
                 pybullet.GUI if render_mode == "human" else pybullet.DIRECT
             )
+        if render_mode == "human":  # Its side panels are empty.
+            pybullet.configureDebugVisualizer(
+                pybullet.COV_ENABLE_GUI, 0, physicsClientId=self.client
+            )
 
     def camera_target(self) -> Sequence[float]:
         """The point that the camera follows."""

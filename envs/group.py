@@ -74,7 +74,7 @@ class EnvRecipe:
 
     def probe(self) -> Spaces:
         """Makes the environment once, to learn its spaces or to fail early."""
-        with self.make() as env:
+        with contextlib.closing(self.make()) as env:
             return Spaces.of(env.observation_space, env.action_space)
 
 

@@ -125,15 +125,17 @@ def serve(descriptor: int) -> None:
     threading.Thread(target=_exit_with_trainer, daemon=True).start()
     zero_pages.enable()
     connection = Connection(descriptor)
-    with contextlib.suppress(EOFError, ConnectionError):
-        with contextlib.closing(EnvGroup(*connection.recv())) as group:
-            while True:
-                method, args = connection.recv()
-                try:
-                    result = getattr(group, method)(*args)
-                except (EnvCrashError, EnvError, ConfigError) as error:
-                    result = error
-                connection.send_bytes(pickle.dumps(result))
+    with (
+        contextlib.suppress(EOFError, ConnectionError),
+        contextlib.closing(EnvGroup(*connection.recv())) as group,
+    ):
+        while True:
+            method, args = connection.recv()
+            try:
+                result = getattr(group, method)(*args)
+            except (EnvCrashError, EnvError, ConfigError) as error:
+                result = error
+            connection.send_bytes(pickle.dumps(result))
 
 
 def _exit_with_trainer() -> None:

@@ -2,6 +2,7 @@
 
 import functools
 import os
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -50,6 +51,8 @@ class Policy:
         They are the most likely ones, or samples if `temperature` is above zero.
         """
         spaces = self._spaces
+        if isinstance(observ, Mapping):
+            raise ValueError("The policy takes a batch of observations: write [observation].")
         if spaces.observ_entries and np.ndim(observ) == 1:
             observ = [spaces.flatten_observ(each) for each in observ]
         batch = self._checked(observ).reshape(-1, *spaces.observ.low.shape)

@@ -4,6 +4,7 @@ import itertools
 from pathlib import Path
 
 import psutil
+from absl import logging
 
 from configs import Config, ConfigError
 from configs.errors import nearest
@@ -19,6 +20,11 @@ def require_feasible(config: Config, spaces: Spaces) -> None:
     if file.endswith(".py") and not Path(file).is_file():
         siblings = map(str, Path(file).parent.glob("*.py"))
         raise ConfigError(f"There is no file {file}.{nearest(file, siblings)}")
+    if config.collect == "episodes" and config.update_every < config.num_agents:
+        logging.warning(
+            "update_every is below num_agents. When more episodes end in one step than an update "
+            "has room for, the rest are not learned from."
+        )
     if spaces.action is None:
         continuous_only = {
             "action_squash: sample": config.action_squash == "sample",

@@ -21,6 +21,7 @@ from agents.runs.folder import RunFolder
 from agents.training import events
 from agents.training.evaluation import Evaluation
 from agents.training.loop import Loop
+from agents.training.pacing import next_run
 from agents.training.progress import Progress
 from agents.training.simulate import simulate_many
 from configs import Config
@@ -28,8 +29,6 @@ from envs.batch import BatchEnv
 from envs.in_graph import InGraphBatchEnv
 from envs.pool import StoppedError, WorkerPool
 
-_STEPS_PER_RUN = 64
-_LOG_STEPS = 5000
 _DIVERGED = "These weights were not saved. Lower learning rates or reward_scale may help."
 
 
@@ -98,26 +97,20 @@ class Trainer:
         scores: collections.deque[float] = collections.deque(maxlen=config.num_agents)
         yield progress
         while progress.step < config.steps:
-            remaining = -((progress.step - config.steps) // config.num_agents)
-            log_in = -((progress.step - self._next_log(logged[0])) // config.num_agents)
-            ahead = min(remaining, log_in)
-            # The first run is short, so that progress shows at once. A run that logs has one step.
-            first = progress.step == self._first_step
-            steps = 1 if first else min(ahead - 1, _STEPS_PER_RUN)
-            if every := config.eval_every:
-                steps = min(steps, -((progress.step % every - every) // config.num_agents))
-            feed = {self._log: ahead <= 1, self._steps_per_run: max(steps, 1)}
+            steps, log = next_run(config, progress.step, logged[0])
+            first = progress.step == self._first_step  # Short, so that progress shows at once.
+            feed = {self._log: log, self._steps_per_run: 1 if first else steps}
             advance = self._loop.advance(self.sess, feed)
             scalars = events.read_scalars(advance.summary)
             self._latest |= {tag.rpartition("/")[2]: value for tag, value in scalars.items()}
             scores.extend(advance.scores)
             now = time.monotonic()
-            if ahead <= 1:
+            if log:
                 speed = (advance.step - logged[0]) / (now - logged[1])
                 self._log_training(advance.step, speed, "simulate/mean_score" in scalars)
                 logged = advance.step, now
             speed = (advance.step - timed[0]) / (now - timed[1])
-            if first:  # It spent seconds on optimizing the graph, which says nothing of the speed.
+            if first:  # It included preparing the graph, which says nothing of the speed.
                 logged, timed = (logged[0], now), (advance.step, now)
             score = float(np.mean(scores)) if scores else None
             progress = Progress(advance.step, speed, score, progress.eval_score)
@@ -130,10 +123,6 @@ class Trainer:
                 score = self._evaluate(progress.step)
                 progress = dataclasses.replace(progress, eval_score=score, evaluated=True)
             yield progress
-
-    def _next_log(self, logged_step: int) -> int:
-        # The interval grows with the run, which keeps the event files of long runs small.
-        return logged_step + max(min(_LOG_STEPS, self._config.steps // 20), logged_step // 100)
 
     def _log_training(self, step: int, speed: float, has_score: bool) -> None:
         self._writer("train").add_summary(
