@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PIP ?= $(BIN)/pip
 
 .PHONY: demo test lint benchmark
 
@@ -9,7 +10,7 @@ demo: .venv/.installed
 	$(BIN)/python visualize.py --logdir=runs/$$stamp-hopper_fast --outdir=videos/$$stamp
 
 test: .venv/.installed
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=8
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=8 --dist=worksteal
 
 lint: .venv/.installed
 	$(BIN)/ruff check .
@@ -18,10 +19,10 @@ lint: .venv/.installed
 	$(BIN)/lint-imports
 
 benchmark: .venv/.installed
-	$(BIN)/pip install --quiet --editable '.[benchmark]'
+	$(PIP) install --quiet --editable '.[benchmark]'
 	$(BIN)/python -m benchmarks.speed
 
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable '.[test,lint]'
+	$(PIP) install --quiet --editable '.[test,lint]'
 	@touch $@

@@ -20,11 +20,6 @@ def require_feasible(config: Config, spaces: Spaces) -> None:
     if file.endswith(".py") and not Path(file).is_file():
         siblings = map(str, Path(file).parent.glob("*.py"))
         raise ConfigError(f"There is no file {file}.{nearest(file, siblings)}")
-    if config.collect == "episodes" and config.update_every < config.num_agents:
-        logging.warning(
-            "update_every is below num_agents. When more episodes end in one step than an update "
-            "has room for, the rest are not learned from."
-        )
     if spaces.action is None:
         continuous_only = {
             "action_squash: sample": config.action_squash == "sample",
@@ -41,6 +36,11 @@ def require_feasible(config: Config, spaces: Spaces) -> None:
             f"These settings need {needed / _GIB:,.1f} GiB of buffers, and the limit is this "
             f"machine's {available / _GIB:.1f} GiB. Lower max_length, num_agents, the layer sizes "
             "or the steps per update."
+        )
+    if config.collect == "episodes" and config.update_every < config.num_agents:
+        logging.warning(
+            "update_every is below num_agents. When more episodes end in one step than an update "
+            "has room for, the rest are not learned from."
         )
 
 

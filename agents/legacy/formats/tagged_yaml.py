@@ -79,6 +79,7 @@ def dump(values: Mapping[str, Any], root: Name) -> str:
     yaml = YAML(typ="safe", pure=True)
     yaml.Representer = _Representer
     yaml.default_flow_style = False
+    yaml.width = 4096  # Keeps a long path on its key's line.
     text = io.StringIO()
     yaml.dump(_Root(root, dict(values)), text)
     return text.getvalue()
