@@ -210,7 +210,7 @@ class Config(pydantic.BaseModel):
     # Evaluating and saving
     eval_episodes: Annotated[Integer, Field(ge=0, le=100_000)] = 25
     """Whole episodes per evaluation. 0 turns evaluation off."""
-    eval_share: Annotated[Number, Field(gt=0, lt=1)] = 0.07
+    eval_share: Annotated[Number, Field(gt=0, lt=1)] = 0.05
     """Share of the time that evaluations may take, the one at the end aside."""
     eval_every: Steps | None = None
     """Evaluates every so many training steps instead, however long that takes."""

@@ -66,8 +66,6 @@ def session_config(use_gpu: bool = False) -> tf.ConfigProto:
     config.graph_options.rewrite_options.disable_meta_optimizer = True
     if learner_device(use_gpu) == CPU:
         config.device_count["GPU"] = 0
-        # A step is a chain of tiny operations, not worth handing between threads.
-        config.inter_op_parallelism_threads = -1
     return config
 
 

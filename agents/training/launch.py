@@ -2,9 +2,10 @@
 
 import contextlib
 import dataclasses
+import gc
 import shlex
 import threading
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -64,9 +65,10 @@ def train(launch: Launch, stop: threading.Event | None = None) -> Generator[Prog
         pool = WorkerPool(recipe, spaces, size, launch.start_worker, config.worker_timeout, stop)
         stack.enter_context(pool)
         pool.open(range(config.num_agents))
-        with silenced():
-            from agents.training.trainer import Trainer
-        trainer = Trainer(config, pool, folder, start)
+        with _without_garbage_collection():
+            with silenced():
+                from agents.training.trainer import Trainer
+            trainer = Trainer(config, pool, folder, start)
         if start and not latest:
             # Before the config, so that no kill leaves a run that would resume from nothing.
             folder.save(trainer.checkpoint(), config.keep_checkpoints)
@@ -76,6 +78,18 @@ def train(launch: Launch, stop: threading.Event | None = None) -> Generator[Prog
             yield from trainer.run()
         finally:
             _report(trainer.saved_step, config, folder.path)
+
+
+@contextlib.contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Loading TensorFlow and building a graph make millions of objects, and little garbage."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _report(saved_step: int, config: Config, folder: Path) -> None:

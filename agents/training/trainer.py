@@ -1,6 +1,7 @@
 """Builds the training graph and drives it: logging, evaluating and saving on the way."""
 
 import collections
+import concurrent.futures
 import contextlib
 import dataclasses
 import time
@@ -20,7 +21,7 @@ from agents.runs.errors import RunError
 from agents.runs.folder import RunFolder
 from agents.training import events
 from agents.training.evaluation import Evaluation
-from agents.training.loop import Loop
+from agents.training.loop import Advance, Loop
 from agents.training.pacing import next_run
 from agents.training.progress import Progress
 from agents.training.simulate import simulate_many
@@ -47,6 +48,7 @@ class Trainer:
         self._earlier_seconds = start.seconds if start else 0.0
         self._start_time = self._saved_time = time.monotonic()
         self._latest: dict[str, float] = {}
+        self._runner = concurrent.futures.ThreadPoolExecutor(1)
         with tf.Graph().as_default(), tf.device(graph.CPU):
             seed = [config.seed, self._first_step, 1]  # Evaluation's seeds are shorter.
             self._env = InGraphBatchEnv(BatchEnv(pool, config.num_agents, seed))
@@ -83,6 +85,7 @@ class Trainer:
                     logging.warning("%s", unsaved)
             raise
         finally:
+            self._runner.shutdown()
             self.sess.close()
 
     def checkpoint(self) -> Checkpoint:
@@ -100,7 +103,7 @@ class Trainer:
             steps, log = next_run(config, progress.step, logged[0])
             first = progress.step == self._first_step  # Short, so that progress shows at once.
             feed = {self._log: log, self._steps_per_run: 1 if first else steps}
-            advance = self._loop.advance(self.sess, feed)
+            advance = self._advance(feed)
             scalars = events.read_scalars(advance.summary)
             self._latest |= {tag.rpartition("/")[2]: value for tag, value in scalars.items()}
             scores.extend(advance.scores)
@@ -123,6 +126,16 @@ class Trainer:
                 score = self._evaluate(progress.step)
                 progress = dataclasses.replace(progress, eval_score=score, evaluated=True)
             yield progress
+
+    def _advance(self, feed: dict[tf.Tensor, int]) -> Advance:
+        # Python handles signals in the main thread only, so that must not be inside TensorFlow.
+        running = self._runner.submit(self._loop.advance, self.sess, feed)
+        try:
+            return running.result()
+        except KeyboardInterrupt:
+            self._pool.stop.set()
+            concurrent.futures.wait([running])
+            raise
 
     def _log_training(self, step: int, speed: float, has_score: bool) -> None:
         self._writer("train").add_summary(

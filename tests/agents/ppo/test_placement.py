@@ -65,7 +65,6 @@ def test_networks_and_updates_go_to_the_device_and_have_kernels_there(name, monk
     session_config = graph.session_config()
     session_config.device_count["CPU"] = 2
     session_config.allow_soft_placement = False
-    session_config.inter_op_parallelism_threads = 0
     with simulation(config, batch, session_config) as (sess, algorithm, step):
         step(2)
         trace, options = tf.RunMetadata(), tf.RunOptions(trace_level=tf.RunOptions.SOFTWARE_TRACE)
