@@ -1,0 +1,19 @@
+import pytest
+
+from agents.playback.opening import PRETRAINED, open_run, pretrained_folder
+from agents.playback.showing import Showing, show
+
+# Well above what standing still earns, with room for another processor's rounding.
+LEAST_SCORES = {"hopper_fast": 1500}
+
+
+def test_every_shipped_policy_is_listed_here():
+    assert {folder.name for folder in PRETRAINED.iterdir()} == set(LEAST_SCORES)
+
+
+@pytest.mark.parametrize("name", LEAST_SCORES)
+def test_shipped_policy_is_small_and_walks(name):
+    run = open_run(pretrained_folder(name))
+    assert sum(file.stat().st_size for file in run.folder.iterdir()) < 1e6
+    episodes = show(run.config, run.checkpoint(), Showing(episodes=3, env_processes=False))
+    assert sorted(episode.score for episode in episodes)[1] > LEAST_SCORES[name]
