@@ -48,7 +48,6 @@ class WorkerPool:
         self._timeout = timeout
         self._workers = [self._start_worker() for _ in range(size)]
         self._opening: set[int] = set()
-        self._opened: set[int] = set()
         self._running: set[int] = set()
         self._loss_times: list[float] = []
         blank = np.zeros((1, spaces.observ_size))
@@ -79,7 +78,6 @@ class WorkerPool:
             for indices, answer in answers:
                 observ[[pending[index] for index in indices]] = answer
                 self._running.update(asked[index] for index in indices)
-                self._opened.update(asked[index] for index in indices)
             answered = {pending[index] for indices, _ in answers for index in indices}
             pending = [index for index in pending if index not in answered]
         return observ
@@ -123,7 +121,7 @@ class WorkerPool:
             ]
             self._workers[number].send(method, *rows)
         seconds = self._timeout
-        if method == "reset" and not self._opened.issuperset(slots):
+        if method == "reset" and not self._running.issuperset(slots):
             seconds += _EXTRA_SECONDS_TO_START
         answers = [(indices, self._receive(number, seconds)) for number, indices in shares.items()]
         return [(indices, answer) for indices, answer in answers if answer is not _LOST]
@@ -155,4 +153,3 @@ class WorkerPool:
         logging.warning("Worker %d %s. Replacing it and dropping its episodes.", number, fate)
         self._workers[number] = self._start_worker()
         self._running = {slot for slot in self._running if slot % self.size != number}
-        self._opened = {slot for slot in self._opened if slot % self.size != number}
