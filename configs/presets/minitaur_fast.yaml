@@ -1,6 +1,5 @@
-# Minitaur walks, set for speed
-base: _fast
+# Minitaur walks, tuned for speed
+base: _minitaur_fast
 env: MinitaurBulletEnv-v0
-steps: 3e6
-num_agents: 16
-rollout_length: 256
+steps: 7e5
+init_logstd: -0.7

@@ -1,9 +1,8 @@
-# Minitaur trots, set for speed
-base: _fast
+# Minitaur trots, tuned for speed
+base: _minitaur_fast
 env: MinitaurTrottingEnv-v0
-steps: 3e6
-num_agents: 16
-rollout_length: 256
+steps: 7e5
+init_logstd: -0.7
 env_args:
   motor_kd: 0.015
   pd_latency: 0.003
