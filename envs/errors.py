@@ -7,3 +7,7 @@ class EnvError(ValueError):
 
 class EnvCrashError(RuntimeError):
     """An environment raised, gave a number that is not finite, or kept losing its worker."""
+
+
+class ClusterError(EnvError):
+    """Ray is missing, or its cluster cannot be joined or supplied."""

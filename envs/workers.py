@@ -21,7 +21,7 @@ from envs.errors import EnvCrashError, EnvError
 from envs.group import EnvGroup, EnvRecipe
 from envs.spaces import Spaces
 
-_SECONDS_TO_CLOSE = 1.0
+SECONDS_TO_CLOSE = 1.0
 
 
 class WorkerLostError(Exception):
@@ -46,6 +46,22 @@ WorkerFactory = Callable[[EnvRecipe, Spaces], Worker]
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def answer(group: EnvGroup, request: bytes) -> bytes:
+    """The pickled result of a pickled call, or the error that the user should see."""
+    method, args = pickle.loads(request)
+    try:
+        return pickle.dumps(getattr(group, method)(*args))
+    except (EnvCrashError, EnvError, ConfigError) as error:
+        return pickle.dumps(error)
+
+
+def unpacked(reply: bytes) -> Any:
+    result = pickle.loads(reply)
+    if isinstance(result, Exception):
+        raise result
+    return result
 
 
 class InProcessWorker:
@@ -95,20 +111,18 @@ class ProcessWorker:
         if not self._readable.poll(1000 * seconds):
             raise TimeoutError
         try:
-            result = self._connection.recv()
+            reply = self._connection.recv_bytes()
         except (EOFError, OSError):
             self.close()
             code = self._process.returncode
             cause = signal.strsignal(-code) if code < 0 else f"exit code {code}"
             raise WorkerLostError(f"died ({cause})") from None
-        if isinstance(result, Exception):
-            raise result
-        return result
+        return unpacked(reply)
 
     def close(self) -> None:
         self._connection.close()
         try:
-            self._process.wait(_SECONDS_TO_CLOSE)
+            self._process.wait(SECONDS_TO_CLOSE)
         except subprocess.TimeoutExpired:
             self._process.kill()
         self._process.communicate()
@@ -130,12 +144,7 @@ def serve(descriptor: int) -> None:
         contextlib.closing(EnvGroup(*connection.recv())) as group,
     ):
         while True:
-            method, args = connection.recv()
-            try:
-                result = getattr(group, method)(*args)
-            except (EnvCrashError, EnvError, ConfigError) as error:
-                result = error
-            connection.send_bytes(pickle.dumps(result))
+            connection.send_bytes(answer(group, connection.recv_bytes()))
 
 
 def _exit_with_trainer() -> None:

@@ -57,7 +57,7 @@ def run(doc: str | None, values: flags.FlagValues, body: Callable[[list[str]], i
     sys.exit(status)
 
 
-def define_config_flags(values: flags.FlagValues) -> None:
+def define_override_flags(values: flags.FlagValues) -> None:
     """The flags of commands that adjust a config; `overrides` reads them."""
     flags.DEFINE_multi_string(
         "set", [], "key=value: changes a setting, as in env_args.motor_kd=0.02. Repeatable.", values
@@ -65,6 +65,9 @@ def define_config_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string(
         "env", None, "The environment: an id, FILE.py:CLASS or module:CLASS.", values
     )
+
+
+def define_trust_flag(values: flags.FlagValues) -> None:
     flags.DEFINE_bool(
         "trust_config", False, "Runs the code that a run folder's config names.", values
     )

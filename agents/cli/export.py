@@ -24,7 +24,8 @@ flags.DEFINE_string("outdir", None, "The folder to write to. Nothing in it is re
 flags.DEFINE_string(
     "checkpoint", None, "best, a step or model.ckpt-STEP. Default: the newest.", FLAGS
 )
-command.define_config_flags(FLAGS)
+command.define_override_flags(FLAGS)
+command.define_trust_flag(FLAGS)
 
 
 def main() -> None:

@@ -21,7 +21,7 @@ def _show_bar(updates: Iterable[Progress], total: int) -> None:
     layout = "{percentage:3.0f}% |{bar}| {desc}"
     with tqdm(total=total, bar_format=layout, dynamic_ncols=True, miniters=0) as bar:
         for progress in updates:
-            bar.set_description_str(_describe(progress, total), refresh=False)
+            bar.set_description_str(describe(progress, total), refresh=False)
             bar.update(min(progress.step, total) - bar.n)
 
 
@@ -29,11 +29,11 @@ def _show_lines(updates: Iterable[Progress], total: int) -> None:
     next_line = time.monotonic() + _FIRST_LINE_SECONDS
     for progress in updates:
         if time.monotonic() >= next_line or progress.step >= total:
-            print(_describe(progress, total), flush=True)
+            print(describe(progress, total), flush=True)
             next_line = time.monotonic() + _LINE_SECONDS
 
 
-def _describe(progress: Progress, total: int) -> str:
+def describe(progress: Progress, total: int) -> str:
     speed = progress.steps_per_second
     parts = [f"step {progress.step:,}", f"{speed:,.0f} steps/s"]
     for name, score in (("score", progress.train_score), ("eval", progress.eval_score)):

@@ -33,7 +33,8 @@ flags.DEFINE_bool("video", True, "Films the episodes. --novideo only scores them
 flags.DEFINE_bool("gif", False, "Writes GIFs in place of MP4s.", FLAGS)
 flags.DEFINE_bool("gui", False, "Plays in PyBullet's window in place of filming.", FLAGS)
 flags.DEFINE_bool("env_processes", True, "Steps the environments in worker processes.", FLAGS)
-command.define_config_flags(FLAGS)
+command.define_override_flags(FLAGS)
+command.define_trust_flag(FLAGS)
 
 
 def main() -> None:

@@ -12,7 +12,7 @@ from typing import Any
 from absl import logging
 
 from agents.playback.opening import require_matching_sizes
-from agents.runs import checkpoints
+from agents.runs import checkpoints, metrics
 from agents.runs.checkpoints import Checkpoint
 from agents.runs.folder import RunFolder
 from agents.training.limits import require_feasible
@@ -37,15 +37,19 @@ class Launch:
     workers: int | None = None  # By default one per usable core.
     make_env: Callable[..., Any] | None = None  # In place of `config.env`.
 
+    @property
+    def recipe(self) -> EnvRecipe:
+        config = self.config
+        filmed = {"render_mode": "rgb_array"} if config.eval_video else {}
+        return EnvRecipe(self.make_env or config.env, config.env_args | filmed, config.max_length)
+
 
 def train(launch: Launch, stop: threading.Event | None = None) -> Generator[Progress, None, None]:
     """Trains, yielding progress before the first step and then a few times a second.
 
     Setting `stop`, or closing the generator, saves and ends the run.
     """
-    config = launch.config
-    env_args = dict(config.env_args) | ({"render_mode": "rgb_array"} if config.eval_video else {})
-    recipe = EnvRecipe(launch.make_env or config.env, env_args, config.max_length)
+    config, recipe = launch.config, launch.recipe
     spaces = recipe.probe()
     require_feasible(config, spaces)
     with contextlib.ExitStack() as stack:
@@ -54,7 +58,7 @@ def train(launch: Launch, stop: threading.Event | None = None) -> Generator[Prog
         start = latest or launch.initial
         if start:
             require_matching_sizes(start, config, spaces)
-        if start and start.step >= config.steps:
+        if start and start.step >= config.steps and not awaits_score(folder.path, config, start):
             logging.info(
                 "The run already has %s of its %s steps. To go on, raise them with --set steps=N.",
                 f"{start.step:,}",
@@ -78,6 +82,14 @@ def train(launch: Launch, stop: threading.Event | None = None) -> Generator[Prog
             yield from trainer.run()
         finally:
             _report(trainer.saved_step, config, folder.path)
+
+
+def awaits_score(folder: Path, config: Config, checkpoint: Checkpoint) -> bool:
+    """Whether the run was stopped between its last step and the end of its last evaluation."""
+    rows = metrics.read(folder)
+    at_end = 0 <= checkpoint.step - config.steps < config.num_agents
+    scored = any(row["phase"] == "eval" and int(row["step"]) == checkpoint.step for row in rows)
+    return bool(config.eval_episodes and rows and at_end and not scored)
 
 
 @contextlib.contextmanager

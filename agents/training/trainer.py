@@ -99,6 +99,8 @@ class Trainer:
         logged = timed = progress.step, self._start_time
         scores: collections.deque[float] = collections.deque(maxlen=config.num_agents)
         yield progress
+        if progress.step >= config.steps:  # Only the last evaluation was missing.
+            yield Progress(progress.step, eval_score=self._evaluate(progress.step), evaluated=True)
         while progress.step < config.steps:
             steps, log = next_run(config, progress.step, logged[0])
             first = progress.step == self._first_step  # Short, so that progress shows at once.

@@ -57,6 +57,8 @@ class Toy(gymnasium.Env):
                 raise ValueError("the motor is on fire")
             case "exit":
                 os._exit(3)
+            case "slow":
+                time.sleep(0.01)
             case "hang":
                 time.sleep(1000)
             case "hang in C":  # As in PyBullet's calls, no other Python thread runs meanwhile.

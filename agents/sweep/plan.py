@@ -1,0 +1,126 @@
+"""Turns a config, a grid and a number of seeds into trials, and checks them all up front."""
+
+import dataclasses
+import hashlib
+import itertools
+import json
+import math
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from agents.playback.opening import open_run
+from agents.runs import checkpoints
+from agents.runs.errors import RunError
+from agents.runs.folder import CONFIG_NAME
+from agents.training.launch import Launch, awaits_score
+from agents.training.limits import require_feasible
+from configs import Config, ConfigError, loading, yaml_files
+
+MAX_TRIALS = 1000
+_MAX_NAME = 120
+
+
+@dataclasses.dataclass(frozen=True)
+class Trial:
+    point: Mapping[str, str]  # Its value for each key of the grid.
+    config: Config
+    folder: Path
+
+    @property
+    def label(self) -> str:
+        return " ".join(f"{key}={value}" for key, value in self.point.items())
+
+    def is_finished(self) -> bool:
+        latest = checkpoints.read_latest(self.folder)
+        if not latest or latest.step < self.config.steps:
+            return False
+        return not awaits_score(self.folder, self.config, latest)
+
+
+def plan(
+    name: str, overrides: Sequence[str], grid: Sequence[str], seeds: int, logdir: Path
+) -> list[Trial]:
+    """The trials, seed by seed, so that a sweep that is cut short has seen every point."""
+    axes = _axes(grid, overrides)
+    if (count := seeds * math.prod(map(len, axes.values()))) > MAX_TRIALS:
+        raise ConfigError(f"That makes {count:,} trials, and the limit is {MAX_TRIALS:,}.")
+    points: dict[str, tuple[dict[str, str], Config]] = {}
+    for values in itertools.product(*axes.values()):
+        point = dict(zip(axes, values, strict=True))
+        config = loading.load(name, [*overrides, *map("=".join, point.items())])
+        if config.model_dump_json() in points:
+            raise ConfigError(f"--grid gives the same settings twice, the second time as {point}.")
+        points[config.model_dump_json()] = point, config
+    trials = []
+    for index, (point, config) in itertools.product(range(seeds), points.values()):
+        seeded = loading.override(config, [f"seed={config.seed + index}"])
+        folder = logdir / f"{_folder_name(loading.run_name(name), point)}-seed{seeded.seed}"
+        trials.append(Trial(point, seeded, folder))
+    for trial in trials:
+        _require_same_as_stored(trial)
+    _require_runnable(trials[: len(points)])
+    return trials
+
+
+def _axes(grid: Sequence[str], overrides: Sequence[str]) -> dict[str, list[str]]:
+    taken = {text.partition("=")[0].strip() for text in overrides}
+    axes = {}
+    for text in grid:
+        key, _, listed = (part.strip() for part in text.partition("="))
+        if key == "seed":
+            raise ConfigError("Seeds are not part of the grid. Use --seeds=N and --set seed=FIRST.")
+        if key in taken:
+            raise ConfigError(f"'{key}' is given twice among --set and --grid.")
+        taken.add(key)
+        axes[key] = _values(key, listed)
+        if not (key and axes[key]):
+            raise ConfigError(f"--grid takes key=a,b, not '{text}'.")
+    return axes
+
+
+def _values(key: str, listed: str) -> list[str]:
+    """The values as they were typed. Commas inside brackets or quotes do not separate."""
+    if key in ("env", "network"):  # A path may hold characters that mean something in YAML.
+        return [value.strip() for value in listed.split(",") if value.strip()]
+    source = f"[{listed}]"
+    root = yaml_files.compose(source, f"--grid {key}")
+    assert root
+    values = [source[node.start_mark.index : node.end_mark.index] for node in root.value]
+    if key.endswith("_layers") and not all(value.startswith("[") for value in values):
+        raise ConfigError(
+            f"--grid {key}={listed} could be one network or several. "
+            f"Put each in brackets: --grid '{key}=[64,64],[128]'."
+        )
+    return values
+
+
+def _folder_name(name: str, point: Mapping[str, str]) -> str:
+    """The same whatever the order of the grid's keys, so that a repeated command finds its runs."""
+    parts = [f"{key}={re.sub(r', *', 'x', point[key].strip('[]'))}" for key in sorted(point)]
+    wanted = "-".join([name, *parts])
+    safe = re.sub(r"[^\w.=+-]+", "_", wanted, flags=re.ASCII)[:_MAX_NAME]
+    return safe if safe == wanted else f"{safe}-{hashlib.sha256(wanted.encode()).hexdigest()[:8]}"
+
+
+def _require_same_as_stored(trial: Trial) -> None:
+    """Otherwise the table would credit new settings with an earlier sweep's scores."""
+    if not (trial.folder / CONFIG_NAME).is_file():
+        return
+    stored = open_run(trial.folder).config
+    for key in Config.model_fields:
+        old, new = getattr(stored, key), getattr(trial.config, key)
+        if old != new and not (key == "steps" and new > old):
+            raise RunError(
+                f"{trial.folder} was started with {key}={json.dumps(old)}, not {json.dumps(new)}. "
+                "Repeat the sweep's settings to continue it, or choose another --logdir."
+            )
+
+
+def _require_runnable(trials: Sequence[Trial]) -> None:
+    spaces = {}
+    for trial in trials:
+        recipe = Launch(trial.config, trial.folder).recipe
+        if repr(recipe) not in spaces:
+            spaces[repr(recipe)] = recipe.probe()
+        require_feasible(trial.config, spaces[repr(recipe)])

@@ -1,0 +1,86 @@
+"""What a sweep ends with: a table of its points, a row per trial, and the learning curves."""
+
+import contextlib
+import csv
+import io
+import statistics
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from agents.playback import curves
+from agents.runs import metrics
+from agents.runs.errors import RunError
+from agents.runs.files import replacing
+from agents.sweep.plan import Trial
+
+SUMMARY_NAME = "summary.csv"
+CURVES_NAME = "curves.png"
+
+
+class Outcome(NamedTuple):
+    score: float
+    minutes: float
+
+
+def outcome(trial: Trial) -> Outcome | None:
+    """A finished trial's last evaluation or, with evaluation off, its last training score."""
+    phase = "eval" if trial.config.eval_episodes else "train"
+    rows = [row for row in metrics.read(trial.folder) if row["phase"] == phase]
+    if not (rows and trial.is_finished()):
+        return None
+    return Outcome(float(rows[-1]["mean_score"]), float(rows[-1]["seconds"]) / 60)
+
+
+def table(trials: Sequence[Trial]) -> str:
+    """A line per point of the grid, the best median first."""
+    by_point: dict[str, list[Outcome | None]] = {}
+    for trial in trials:
+        by_point.setdefault(trial.label or "all", []).append(outcome(trial))
+    scored, unscored = [], []
+    for label, outcomes in by_point.items():
+        finished = [each for each in outcomes if each]
+        start = [label, f"{len(finished)}/{len(outcomes)}"]
+        if not finished:
+            unscored.append([*start, *"----"])
+            continue
+        scores, minutes = zip(*finished, strict=True)
+        spread = statistics.median(scores), min(scores), max(scores)
+        cells = [*(f"{score:.2f}" for score in spread), f"{statistics.median(minutes):.1f}"]
+        scored.append((spread[0], [*start, *cells]))
+    rows = [
+        ["Settings", "Seeds", "Median", "Lowest", "Highest", "Minutes"],
+        *(row for _, row in sorted(scored, key=lambda pair: -pair[0])),
+        *unscored,
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows
+    )
+
+
+def write(trials: Sequence[Trial], name: str, logdir: Path) -> list[Path]:
+    """Writes the summary and, if any trial has a score yet, the curves. Returns the files."""
+    text = io.StringIO()
+    sheet = csv.writer(text)
+    sheet.writerow(["run", *map(_inert, trials[0].point), "seed", "score", "minutes"])
+    for trial in trials:
+        cells = map(_inert, [trial.folder.name, *trial.point.values()])
+        figures = [f"{figure:.6g}" for figure in outcome(trial) or ()] or ["", ""]
+        sheet.writerow([*cells, trial.config.seed, *figures])
+    with replacing(logdir / SUMMARY_NAME) as file:
+        file.write(text.getvalue().encode())
+    started = [trial.folder for trial in trials if metrics.read(trial.folder)]
+    with contextlib.suppress(RunError):
+        figure = curves.draw(started, names=dict.fromkeys(started, name))
+        curves.save(figure, logdir / CURVES_NAME)
+        return [logdir / SUMMARY_NAME, logdir / CURVES_NAME]
+    return [logdir / SUMMARY_NAME]
+
+
+def _inert(text: str) -> str:
+    """Keeps a spreadsheet from running a user's text as a formula."""
+    with contextlib.suppress(ValueError):
+        float(text)
+        return text
+    return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text

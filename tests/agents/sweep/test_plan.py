@@ -1,0 +1,113 @@
+"""Planning a sweep and reporting on it, without Ray."""
+
+import csv
+
+import numpy as np
+import pytest
+
+from agents.runs import checkpoints, metrics
+from agents.runs.errors import RunError
+from agents.runs.folder import RunFolder
+from agents.sweep import report
+from agents.sweep.plan import plan
+from configs import ConfigError
+from envs.errors import EnvError
+
+
+def train_in_name(trial, score, step=None):
+    """Leaves the folder of a run that took two minutes."""
+    step = step or trial.config.steps
+    with RunFolder(trial.folder) as folder:
+        folder.begin(trial.config, 0)
+        folder.save(checkpoints.Checkpoint(step, {"weights": np.zeros(1)}), 2)
+        row = {"step": step, "seconds": 120, "mean_score": -99.0}
+        metrics.append(folder.path, row | {"phase": "train"})
+        if score is not None:
+            metrics.append(folder.path, row | {"phase": "eval", "mean_score": float(score)})
+
+
+def test_the_grid_is_crossed_seed_by_seed(tmp_path):
+    grid = ["policy_layers=[64, 32],[8]", "learning_rate = 1e-3, 0.01,"]
+    trials = plan("pendulum", ["seed=7"], grid, 2, tmp_path)
+    assert [(t.config.seed, t.config.policy_layers, t.config.value_lr) for t in trials] == [
+        (seed, layers, rate)
+        for seed in (7, 8)
+        for layers in ((64, 32), (8,))
+        for rate in (1e-3, 0.01)
+    ]
+    assert trials[0].folder == tmp_path / "pendulum-learning_rate=1e-3-policy_layers=64x32-seed7"
+    reordered = plan("pendulum", ["seed=7"], grid[::-1], 2, tmp_path)
+    assert {trial.folder for trial in reordered} == {trial.folder for trial in trials}
+
+
+def test_awkward_values_get_folders_of_their_own_inside_the_sweep(tmp_path):
+    long = "x" * 300
+    patterns = f"weight_summaries.all='../a','..:a','a,b',{long}1,{long}2"
+    trials = plan("pendulum", [], [patterns], 1, tmp_path)
+    assert trials[2].config.weight_summaries["all"] == "a,b"
+    for trial in trials:
+        trial.folder.mkdir()
+    assert len(list(tmp_path.iterdir())) == 5
+
+
+@pytest.mark.parametrize(
+    ("grid", "message"),
+    [
+        (["discont=0.9,0.8"], "Did you mean 'discount'"),
+        (["discount=0.9,2"], "cannot be 2"),
+        (["discount"], "takes key=a,b"),
+        (["discount=0.9,0.90"], "same settings twice"),
+        (["discount=0.9", "discount=0.8"], "given twice"),
+        (["steps=1,2"], "given twice"),
+        (["seed=1,2"], "--seeds"),
+        (["policy_layers=128,64"], "one network or several"),
+        (["policy_layers=[128,64"], "--grid policy_layers"),
+        (["clip_ratio=0.1,0.3"], "no effect"),
+        (["env=Pendulum-v1,Pendulun-v1"], "Unknown environment"),
+        ([f"{key}=" + ",".join("123456789") for key in "abcdefghi"], "limit is 1,000"),
+    ],
+)
+def test_a_bad_grid_is_refused_before_anything_starts(tmp_path, grid, message):
+    with pytest.raises((ConfigError, EnvError), match=message):
+        plan("pendulum", ["steps=100"], grid, 1, tmp_path)
+    assert not any(tmp_path.iterdir())
+
+
+def test_a_sweep_may_grow_but_not_change(tmp_path):
+    (first,) = plan("pendulum", ["steps=100"], [], 1, tmp_path)
+    train_in_name(first, 1)
+    more = plan("pendulum", ["steps=100"], [], 2, tmp_path)
+    assert [trial.is_finished() for trial in more] == [True, False]
+    assert not plan("pendulum", ["steps=200"], [], 1, tmp_path)[0].is_finished()
+    with pytest.raises(RunError, match=r"started with discount=0\.985, not 0\.5"):
+        plan("pendulum", ["steps=100", "discount=0.5"], [], 1, tmp_path)
+
+
+def test_the_report_ranks_by_median_and_leaves_out_what_is_unfinished(tmp_path):
+    trials = plan("pendulum", ["steps=100"], ["discount=0.7,0.8,0.9"], 4, tmp_path)
+    for trial, score in zip(trials[0::3], [1, 2, 30], strict=False):
+        train_in_name(trial, score)
+    for trial, score in zip(trials[1::3], [3, 4, 5, None], strict=True):
+        train_in_name(trial, score)
+    train_in_name(trials[2], 100, step=50)
+    assert report.table(trials).splitlines() == [
+        "Settings      Seeds  Median  Lowest  Highest  Minutes",
+        "discount=0.8    3/4    4.00    3.00     5.00      2.0",
+        "discount=0.7    3/4    2.00    1.00    30.00      2.0",
+        "discount=0.9    0/4       -       -        -        -",
+    ]
+    summary, curves = report.write(trials, "pendulum", tmp_path)
+    assert summary.read_text().splitlines()[:4] == [
+        "run,discount,seed,score,minutes",
+        "pendulum-discount=0.7-seed0,0.7,0,1,2",
+        "pendulum-discount=0.8-seed0,0.8,0,3,2",
+        "pendulum-discount=0.9-seed0,0.9,0,,",
+    ]
+    assert curves.read_bytes().startswith(b"\x89PNG")
+
+
+def test_text_stays_text_in_the_summary(tmp_path):
+    trials = plan("pendulum", [], ["weight_summaries.all==1+1", "init_logstd=-2"], 1, tmp_path)
+    (summary,) = report.write(trials, "pendulum", tmp_path)
+    (row,) = csv.DictReader(summary.read_text().splitlines())
+    assert (row["weight_summaries.all"], row["init_logstd"]) == ("'=1+1", "-2")
