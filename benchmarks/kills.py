@@ -4,18 +4,14 @@ Usage: python -m benchmarks.kills [--kills=50] [--seed=0]
 """
 
 import collections
-import contextlib
 import dataclasses
 import logging
-import multiprocessing
-import os
 import random
-import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 from unittest import mock
 
 import numpy as np
@@ -25,61 +21,12 @@ from tensorboard.backend.event_processing.plugin_event_accumulator import EventA
 
 from agents.runs import checkpoints, metrics
 from agents.runs.files import PARTIAL_SUFFIX
+from benchmarks.processes import TINY, Forked, wait_until_ended
 
 # Updates, evaluations and log entries come every few steps, and saves as often as they can.
-SETTINGS = [
-    "max_length=10",
-    "num_agents=4",
-    "update_every=4",
-    "update_epochs=2",
-    "policy_layers=8",
-    "value_layers=8",
-    "eval_episodes=2",
-    "eval_every=200",
-    "checkpoint_seconds=1e-6",
-    "keep_checkpoints=3",
-]
+SETTINGS = [*TINY, "eval_every=200", "checkpoint_seconds=1e-6", "keep_checkpoints=3"]
 MOMENTS = ("save", "training", "save", "training", "start-up")
-_PATIENCE_SECONDS = 300
 _RESTORED = "restored.npz"
-
-
-class Forked:
-    """A process of its own that calls `main` with `arguments` as its command line.
-
-    It is forked from a server that has loaded TensorFlow but run nothing, which saves the import.
-    """
-
-    def __init__(self, main: Callable[[], None], arguments: Iterable[object], log: Path) -> None:
-        os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-        context = multiprocessing.get_context("forkserver")
-        context.set_forkserver_preload(["agents.training.trainer"])
-        self._log = log
-        log.write_bytes(b"")
-        self.process = context.Process(target=_call, args=(main, list(map(str, arguments)), log))
-        self.process.start()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.process.kill()
-        self.process.join()
-
-    @property
-    def output(self) -> str:
-        return self._log.read_text("utf-8")
-
-    def wait_for(self, condition: Callable[[], object], interval: float = 0.02) -> None:
-        deadline = time.monotonic() + _PATIENCE_SECONDS
-        while not condition():
-            assert self.process.is_alive(), f"The process ended:\n{self.output}"
-            assert time.monotonic() < deadline, f"The process is stuck:\n{self.output}"
-            time.sleep(interval)
-
-    def wait(self) -> int | None:
-        self.process.join(_PATIENCE_SECONDS)
-        return self.process.exitcode
 
 
 @dataclasses.dataclass(frozen=True)
@@ -125,17 +72,6 @@ def kill_repeatedly(logdir: Path, moments: Sequence[str], seed: int) -> Iterator
     assert check_curves(run)["eval"][-1] == step + 400
 
 
-def wait_until_ended(processes: Iterable[psutil.Process]) -> float:
-    """Returns how long that took. Fails, and kills them, if it takes too long."""
-    started, left = time.monotonic(), list(processes)
-    while (left := list(filter(_is_running, left))) and time.monotonic() - started < 30:
-        time.sleep(0.01)
-    for process in left:
-        process.kill()
-    assert not left, f"Workers were left behind: {left}"
-    return time.monotonic() - started
-
-
 def check_curves(run: Path) -> dict[str, list[int]]:
     """Asserts that steps only rise, in metrics.csv and TensorBoard. Returns the former's."""
     curves: dict[str, list[int]] = collections.defaultdict(list)
@@ -157,15 +93,6 @@ def _start(logdir: Path, steps: int) -> Forked:
     arguments = ["--config=pendulum", f"--logdir={logdir}", "--timestamp=killed", "--num_workers=2"]
     arguments += ["--set", *SETTINGS, f"steps={steps}"]
     return Forked(_train_and_record_start, arguments, logdir / "output.txt")
-
-
-def _call(main: Callable[[], None], arguments: list[str], log: Path) -> None:
-    os.setsid()
-    with log.open("ab") as file:
-        os.dup2(file.fileno(), 1)
-        os.dup2(file.fileno(), 2)
-    sys.argv[1:] = arguments
-    main()
 
 
 def _train_and_record_start() -> None:
@@ -231,12 +158,6 @@ def _newest_step(run: Path) -> int:
 
 def _is_saving(run: Path) -> bool:
     return any(run.glob(f".model.ckpt-*{PARTIAL_SUFFIX}"))
-
-
-def _is_running(process: psutil.Process) -> bool:
-    with contextlib.suppress(psutil.NoSuchProcess):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    return False
 
 
 def _main(_: list[str]) -> None:

@@ -11,8 +11,7 @@ import pydantic
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue
 
 from configs.errors import nearest
-
-NETWORKS = ("linear", "forward", "recurrent")
+from configs.parts import NETWORKS, OBJECTIVES
 
 
 @dataclasses.dataclass(frozen=True)
@@ -154,7 +153,7 @@ class Config(pydantic.BaseModel):
     """Whether means divide by `max_length` per episode, as the original's do, or by real steps."""
 
     # Policy loss
-    objective: Literal["kl_penalty", "clipped"] = "kl_penalty"
+    objective: Literal[*OBJECTIVES] = "kl_penalty"  # type: ignore[valid-type]
     """What keeps the new policy near the old: an adaptive KL penalty or a clipped ratio."""
     kl_target: Annotated[Positive, _KL_PENALTY] = 0.01
     """The KL divergence per update that the penalty aims at."""

@@ -44,7 +44,7 @@ def _obstacle(config: Config, spaces: Spaces) -> str | None:
         return "its actions are discrete"
     if config.network not in _NETWORKS:
         return f"its network is {config.network}"
-    units = config.gru_units or (config.policy_layers or [0])[-1]
+    units = variables.policy_shape(config)[1]
     observ = spaces.observ
     obstacles = {
         f"its activation is {config.activation}, not relu": config.activation != "relu",
@@ -73,11 +73,9 @@ def _weights(config: Config, checkpoint: Checkpoint) -> dict[str, np.ndarray]:
         logging.info("The original has no value buckets; its value output is written as zero.")
         for name in ("network/value/output/weights", "network/value/output/biases"):
             arrays[name] = np.zeros_like(arrays[name][..., :1])
-    policy_layers = {"linear": 0, "forward": len(config.policy_layers)}.get(
-        config.network, len(config.policy_layers[:-1])
-    )
+    hidden = variables.policy_shape(config)[0]
     names = variables.weight_names(
-        {"policy": policy_layers + 1, "value": len(config.value_layers) + 1}
+        {"policy": len(hidden) + 1, "value": len(config.value_layers) + 1}
     )
     return {old: arrays[ours].astype(np.float32) for old, ours in names.items() if ours in arrays}
 

@@ -1,11 +1,13 @@
 """Networks turn observations into the features that the action and value heads read."""
 
+import pkgutil
 from collections.abc import Sequence
 
 import tensorflow.compat.v1 as tf
 
 from agents.parts.layers import Layers
 from configs import Config, ConfigError
+from configs.parts import NETWORKS
 from envs.user_code import load_object
 
 
@@ -59,11 +61,8 @@ class RecurrentNetwork(Network):
         return config.policy_layers[:-1]
 
 
-_NETWORKS = {"linear": LinearNetwork, "forward": Network, "recurrent": RecurrentNetwork}
-
-
 def network_class(name: str) -> type[Network]:
-    chosen = _NETWORKS.get(name) or load_object(name)
+    chosen = pkgutil.resolve_name(NETWORKS[name]) if name in NETWORKS else load_object(name)
     if not (isinstance(chosen, type) and issubclass(chosen, Network)):
         raise ConfigError(f"The network {name} must be a subclass of agents.Network.")
     return chosen

@@ -9,6 +9,7 @@ import numpy as np
 
 from agents.legacy.tensorflow_mode import current_shapes_and_control_flow
 from agents.playback.actor import Actor
+from agents.playback.export.numpy_policy import checked_batch
 from agents.playback.opening import SavedRun, open_run, require_matching_sizes
 from agents.runs.checkpoints import Checkpoint
 from envs.group import EnvRecipe
@@ -93,12 +94,4 @@ class Policy:
         return spaces
 
     def _checked(self, observ: Any) -> np.ndarray:
-        batch, size = np.asarray(observ, np.float64), self._actor.model.observ_size
-        if batch.ndim < 2 or batch.size != len(batch) * size:
-            raise ValueError(
-                f"The policy takes a batch of observations of {size} numbers each, "
-                f"not an array of shape {batch.shape}."
-            )
-        if not np.isfinite(batch).all():
-            raise ValueError("An observation is NaN or infinite.")
-        return batch.reshape(len(batch), size)
+        return checked_batch(observ, self._actor.model.observ_size)

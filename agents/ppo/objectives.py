@@ -1,12 +1,14 @@
 """Objectives keep the new policy near the old one. Their losses are per group of steps."""
 
 import abc
+import pkgutil
 
 import tensorflow.compat.v1 as tf
 
 from agents.parts.graph import variable
 from agents.ppo.batch import Averager
 from configs import Config
+from configs.parts import OBJECTIVES
 
 # Without bounds a long run of small or large changes drives the penalty to zero or infinity.
 PENALTY_RANGE = (1e-6, 1e6)
@@ -78,4 +80,5 @@ class ClippedRatio(Objective):
         return {"clip_fraction": tf.reduce_mean(tf.cast(outside, tf.float32))}
 
 
-OBJECTIVES: dict[str, type[Objective]] = {"kl_penalty": KLPenalty, "clipped": ClippedRatio}
+def make_objective(config: Config) -> Objective:
+    return pkgutil.resolve_name(OBJECTIVES[config.objective])(config)

@@ -11,7 +11,7 @@ from agents.ppo.batch import Averager, Batch, choose_minibatches, prepare
 from agents.ppo.collectors import Transition
 from agents.ppo.descent import Descent, Plan
 from agents.ppo.losses import Losses
-from agents.ppo.objectives import OBJECTIVES
+from agents.ppo.objectives import make_objective
 from configs import Config
 
 NOT_FINITE = "The update met NaN or infinity in"
@@ -24,7 +24,7 @@ class Update:
         self.between_epochs: Callable[[], None] = lambda: None
         minibatches = choose_minibatches(config, recurrent=model.state_size > 0)
         with tf.device(model.device):
-            self._objective = OBJECTIVES[config.objective](config)
+            self._objective = make_objective(config)
         losses = Losses(config, model, self._objective, minibatches.averager)
         self._whole_losses = Losses(config, model, self._objective, Averager.by_sequence)
         self._descents = [

@@ -12,6 +12,7 @@ import numpy as np
 from absl import logging
 
 from agents.legacy.formats import variables
+from agents.legacy.formats.settings import NETWORK_CLASSES
 from agents.runs.checkpoints import Checkpoint, DamagedCheckpointError
 from agents.runs.errors import RunError
 from configs import Config
@@ -112,14 +113,9 @@ def _read(prefix: Path) -> dict[str, np.ndarray]:
 
 def _require_layers(prefix: Path, checkpoint: Checkpoint, config: Config) -> None:
     """A spare layer in the checkpoint would otherwise be skipped, if the sizes happened to fit."""
-    hidden = {
-        "linear": (),
-        "forward": config.policy_layers,
-        "recurrent": config.policy_layers[:-1],
-    }.get(config.network)
-    if hidden is None:
+    if config.network not in NETWORK_CLASSES.values():
         return
-    gru = (config.gru_units or config.policy_layers[-1]) if config.network == "recurrent" else 0
+    hidden, gru = variables.policy_shape(config)
     arrays = checkpoint.arrays
     found: list[int] = []
     while (name := f"network/policy/hidden_{len(found)}/biases") in arrays:
@@ -129,8 +125,8 @@ def _require_layers(prefix: Path, checkpoint: Checkpoint, config: Config) -> Non
     def describe(sizes: list[int], units: int) -> str:
         return f"hidden layers {sizes}" + (f" and a GRU of {units}" if units else "")
 
-    if (found, found_gru) != (list(hidden), gru):
+    if (found, found_gru) != (hidden, gru):
         raise RunError(
             f"The policy in {prefix} has {describe(found, found_gru)}, "
-            f"but the config describes {describe(list(hidden), gru)}."
+            f"but the config describes {describe(hidden, gru)}."
         )

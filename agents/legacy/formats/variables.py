@@ -5,6 +5,8 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
+from configs import Config
+
 _STATISTICS = {"Variable": "count", "Variable_1": "mean", "Variable_2": "var_sum"}
 NORMALIZERS = {
     f"{scope}/{old}": f"{scope}/{new}"
@@ -33,6 +35,14 @@ def weight_names(layers: Mapping[str, int]) -> dict[str, str]:
             for part in ("weights", "biases"):
                 names[f"{side}/{old}/{part}"] = f"{side}/{new}/{part}"
     return {f"network/rnn/{old}": f"network/{new}" for old, new in names.items()}
+
+
+def policy_shape(config: Config) -> tuple[list[int], int]:
+    """The sizes of the dense hidden layers and of the GRU (or 0), in the original's networks."""
+    layers = list(config.policy_layers)
+    if config.network == "recurrent":
+        return layers[:-1], config.gru_units or layers[-1]
+    return [] if config.network == "linear" else layers, 0
 
 
 def is_needed(name: str) -> bool:

@@ -86,20 +86,11 @@ class NumpyPolicy:
             self._memory[indices] = 0
 
     def _checked(self, observ: Any) -> np.ndarray:
-        size = self._center.size
         if isinstance(observ, Mapping):
             raise ValueError("The policy takes a batch of observations: write [observation].")
         if self._entries and np.ndim(observ) == 1:
             observ = [self._flattened(each) for each in observ]
-        batch = np.asarray(observ, np.float64)
-        if batch.ndim < 2 or batch.size != len(batch) * size:
-            raise ValueError(
-                f"The policy takes a batch of observations of {size} numbers each, "
-                f"not an array of shape {batch.shape}."
-            )
-        if not np.isfinite(batch).all():
-            raise ValueError("An observation is NaN or infinite.")
-        return batch.reshape(len(batch), size)
+        return checked_batch(observ, self._center.size)
 
     def _flattened(self, observ: Any) -> np.ndarray:
         parts = []
@@ -109,6 +100,18 @@ class NumpyPolicy:
                 value = value[key]
             parts.append(np.arange(count) == value - entry["start"] if count else np.ravel(value))
         return np.concatenate(parts)
+
+
+def checked_batch(observ: Any, size: int) -> np.ndarray:
+    batch = np.asarray(observ, np.float64)
+    if batch.ndim < 2 or batch.size != len(batch) * size:
+        raise ValueError(
+            f"The policy takes a batch of observations of {size} numbers each, "
+            f"not an array of shape {batch.shape}."
+        )
+    if not np.isfinite(batch).all():
+        raise ValueError("An observation is NaN or infinite.")
+    return batch.reshape(len(batch), size)
 
 
 class _Dense:

@@ -10,12 +10,12 @@ from agents.playback.opening import SavedRun, require_matching_sizes
 from agents.runs.checkpoints import Checkpoint
 from agents.runs.errors import RunError, writing_to
 from configs import Config
-from configs.schema import NETWORKS
 from envs.group import EnvRecipe
 from envs.quiet import silenced
 from envs.spaces import Spaces
 
 Writer = Callable[[Config, Checkpoint, Spaces, Path], None]
+_JSON_NETWORKS = ("linear", "forward", "recurrent")  # What `NumpyPolicy` can compute.
 _MAIN_FILES = {"savedmodel": "saved_model", "tflite": "policy.tflite", "json": "policy.json"}
 
 
@@ -28,7 +28,7 @@ def export(
     run: SavedRun, config: Config, checkpoint: Checkpoint, format: str, outdir: Path
 ) -> list[Path]:
     """Returns what it wrote. The caller has checked that the code in `config` is trusted."""
-    if format == "json" and config.network not in NETWORKS:
+    if format == "json" and config.network not in _JSON_NETWORKS:
         raise RunError(
             f"JSON holds only the built-in networks, not {config.network}. "
             "Use --format=savedmodel or --format=tflite."

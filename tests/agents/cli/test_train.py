@@ -12,14 +12,14 @@ import psutil
 
 from agents.cli import train
 from agents.runs import checkpoints, metrics
-from benchmarks.kills import Forked, wait_until_ended
+from benchmarks.processes import Forked, wait_until_ended
 from configs.loading import load_stored
 from tests.agents.runs import toy
 
 
 def arguments(folder, *overrides):
     flags = ["--config=pendulum", f"--logdir={folder}", "--timestamp=t", "--num_workers=2"]
-    settings = [*toy.SETTINGS, f"env_args.trigger={folder}/fault", "steps=1e9", *overrides]
+    settings = [*toy.TINY, f"env_args.trigger={folder}/fault", "steps=1e9", *overrides]
     return [*flags, f"--env={toy.ENV}", "--set", *settings]
 
 

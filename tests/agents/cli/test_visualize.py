@@ -9,7 +9,7 @@ from PIL import Image
 from agents.cli import visualize
 from agents.playback.video import file_sink
 from agents.runs.errors import RunError
-from benchmarks.kills import Forked
+from benchmarks.processes import Forked
 from tests.agents.cli import saved_run
 from tests.agents.runs import toy
 

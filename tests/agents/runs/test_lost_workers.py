@@ -9,7 +9,7 @@ import numpy as np
 import psutil
 import pytest
 
-from benchmarks.kills import wait_until_ended
+from benchmarks.processes import wait_until_ended
 from envs.errors import EnvCrashError
 from envs.group import Ending, EnvRecipe
 from envs.pool import StoppedError, WorkerPool

@@ -11,21 +11,13 @@ import gymnasium
 import numpy as np
 
 import configs
+from benchmarks.processes import TINY
 
 ENV = f"{__file__}:Toy"
-SETTINGS = [
-    "max_length=10",
-    "num_agents=4",
-    "update_every=4",
-    "update_epochs=2",
-    "policy_layers=8",
-    "value_layers=8",
-    "eval_episodes=2",
-]
 
 
 def config(*overrides):
-    return configs.load("pendulum", [f"env={ENV}", *SETTINGS, *overrides])
+    return configs.load("pendulum", [f"env={ENV}", *TINY, *overrides])
 
 
 def arm(trigger, fault):

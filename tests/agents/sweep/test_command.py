@@ -20,7 +20,7 @@ def test_an_interrupted_sweep_saves_resumes_and_reports_a_failed_trial(tmp_path,
     good, bad = tmp_path / "good", tmp_path / "bad"
     toy.arm(bad, "raise")
     flags = ["--config=pendulum", f"--logdir={logdir}", f"--env={toy.ENV}", "--seeds=1"]
-    flags += ["--set", *toy.SETTINGS, "steps=6000", "checkpoint_seconds=1e6", "--num_workers=1"]
+    flags += ["--set", *toy.TINY, "steps=6000", "checkpoint_seconds=1e6", "--num_workers=1"]
     flags += ["--grid", "discount=0.9"]
     command = [sys.executable, "-c", PROGRAM, *flags]
     with private_ray_variables() as variables:

@@ -57,7 +57,7 @@ def project(tmp_path):
 
 
 def settings(project, *more):
-    return [f"env={project}/task.py:Task", f"env_args.notes={project}/notes", *toy.SETTINGS, *more]
+    return [f"env={project}/task.py:Task", f"env_args.notes={project}/notes", *toy.TINY, *more]
 
 
 @pytest.fixture
