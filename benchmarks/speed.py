@@ -1,7 +1,7 @@
 """Measures every speed ratio of docs/speed.md, each side by side. Run it on a quiet machine.
 
 Usage: python -m benchmarks.speed [--original=PYTHON] [PART ...]
-The parts are steps, minitaur, hopper, start, sb3, zoo and scale; by default all of them.
+The parts are steps, minitaur, hopper, start, sb3, zoo, scale and ray; by default all of them.
 """
 
 import re
@@ -18,7 +18,7 @@ from absl import app, flags
 
 import configs
 import envs
-from benchmarks import minitaur_steps, walker_steps
+from benchmarks import cluster_costs, minitaur_steps, walker_steps
 from benchmarks.watched_run import median_speed, watch
 from envs.bullet import pybullet
 from envs.workers import usable_cores
@@ -112,12 +112,16 @@ def sb3_speed(recipe: str, env_id: str) -> float:
 
 
 def sb3() -> Lines:
-    # It has one optimizer, no early stop and no evaluation.
-    same = ["shared_optimizer=true", "value_loss_coef=0.5", "stop_kl=null", "eval_episodes=0"]
     stretch = 16 * 512
-    samples = watch("clipped_hopper", [*same, f"steps={stretch * REPEATS.value}"])
-    ours, theirs = median_speed(samples, stretch), sb3_speed("equal", "HopperBulletEnv-v0")
-    yield f"Equal work: {ours / theirs:.2f} times SB3 ({ours:.0f} and {theirs:.0f} steps/s)"
+    same = ["stop_kl=null", "eval_episodes=0", f"steps={stretch * REPEATS.value}"]
+    theirs = sb3_speed("equal", "HopperBulletEnv-v0")
+    # SB3 has one optimizer for its two networks. The gradients to compute are the same.
+    for label, optimizers in {
+        "an optimizer per network": [],
+        "one optimizer": ["shared_optimizer=true", "value_loss_coef=0.5"],
+    }.items():
+        ours = median_speed(watch("clipped_hopper", same + optimizers), stretch)
+        yield f"Equal work, {label}: {ours / theirs:.2f} times SB3 ({ours:.0f} and {theirs:.0f})"
 
 
 def zoo() -> Lines:
@@ -140,7 +144,20 @@ def scale() -> Lines:
         )
 
 
-PARTS = {part.__name__: part for part in (steps, minitaur, hopper, start, sb3, zoo, scale)}
+def ray() -> Lines:
+    for name, stretch in (("pybullet_minitaur", 30_000), ("minitaur_fast", 6144)):
+        settings = [f"steps={stretch}", "eval_episodes=0"]
+        pairs = [
+            [median_speed(watch(name, settings, None, place), stretch) for place in ("local", "")]
+            for _ in range(REPEATS.value)
+        ]
+        ratio = statistics.median(actors / processes for actors, processes in pairs)
+        actors, processes = np.median(pairs, 0)
+        yield f"{name} on Ray: {ratio:.0%} of local ({actors:.0f} and {processes:.0f} steps/s)"
+    yield from cluster_costs.estimate()
+
+
+PARTS = {part.__name__: part for part in (steps, minitaur, hopper, start, sb3, zoo, scale, ray)}
 
 
 def main(arguments: list[str]) -> None:

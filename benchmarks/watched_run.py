@@ -22,10 +22,13 @@ class Sample:
     memory: int  # Resident bytes of the trainer and its workers.
 
 
-def watch(config: str, overrides: Sequence[str], folder: Path | None = None) -> list[Sample]:
+def watch(
+    config: str, overrides: Sequence[str], folder: Path | None = None, ray_address: str = ""
+) -> list[Sample]:
     """The samples from the first step on."""
     with tempfile.TemporaryDirectory() as scratch:
-        arguments = [config, str(folder or Path(scratch, "run")), str(time.time()), *overrides]
+        place = str(folder or Path(scratch, "run"))
+        arguments = [config, place, str(time.time()), ray_address, *overrides]
         command = [sys.executable, "-m", "benchmarks.watched_run", *arguments]
         quiet = os.environ | {"TF_CPP_MIN_LOG_LEVEL": "3"}
         run = subprocess.run(command, check=True, stdout=subprocess.PIPE, env=quiet)
@@ -44,17 +47,19 @@ def median_speed(samples: Sequence[Sample], stretch: int) -> float:
     )
 
 
-def _train(config: str, folder: str, started: str, *overrides: str) -> None:
+def _train(config: str, folder: str, started: str, ray_address: str, *overrides: str) -> None:
     import configs
     from agents.training.launch import Launch, train
+    from agents.training.placing import on_cluster
 
     trainer, memory, measured = psutil.Process(), 0, 0.0
-    for progress in train(Launch(configs.load(config, overrides), Path(folder))):
-        if time.time() - measured > 1:  # Looking costs a few milliseconds.
-            memory = sum(each.memory_info().rss for each in [trainer, *trainer.children()])
-            measured = time.time()
-        if progress.step:
-            print(json.dumps([progress.step, time.time() - float(started), memory]))
+    with on_cluster(Launch(configs.load(config, overrides), Path(folder)), ray_address) as launch:
+        for progress in train(launch):
+            if time.time() - measured > 1:  # Looking costs a few milliseconds.
+                memory = sum(each.memory_info().rss for each in [trainer, *trainer.children()])
+                measured = time.time()
+            if progress.step:
+                print(json.dumps([progress.step, time.time() - float(started), memory]))
 
 
 if __name__ == "__main__":

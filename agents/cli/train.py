@@ -9,17 +9,12 @@ import dataclasses
 import datetime
 import os
 import threading
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from absl import flags
 
 from agents.cli import command, progress_bar
 from configs import loading
-
-if TYPE_CHECKING:
-    from agents.training.launch import Launch
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_string("config", None, "A name from --list_configs, or a YAML file.", FLAGS)
@@ -32,7 +27,7 @@ flags.DEFINE_string("resume", None, "A run folder to continue, also one of the o
 flags.DEFINE_string("init_from", None, "A run whose networks and normalizers to start from.", FLAGS)
 flags.DEFINE_bool("env_processes", True, "Steps the environments in worker processes.", FLAGS)
 flags.DEFINE_integer(
-    "num_workers", None, "Worker processes. Default: one per usable core.", 1, flag_values=FLAGS
+    "num_workers", None, "Worker processes. Default: one per free core.", 1, flag_values=FLAGS
 )
 flags.DEFINE_string(
     "ray_address", None, "Runs the workers on this Ray cluster: HOST:PORT, auto or local.", FLAGS
@@ -66,6 +61,8 @@ def _train(arguments: list[str]) -> int:
 
     from agents.cli import choose_run
     from agents.training.launch import train
+    from agents.training.placing import on_cluster
+    from envs.workers import InProcessWorker
 
     request = choose_run.Request(
         Path(FLAGS.logdir).expanduser(), timestamp, overrides, FLAGS.trust_config
@@ -76,10 +73,13 @@ def _train(arguments: list[str]) -> int:
         launch = choose_run.configured(
             request, FLAGS.config, FLAGS.init_from, bool(FLAGS.timestamp)
         )
+    launch = dataclasses.replace(launch, workers=FLAGS.num_workers)
+    if not FLAGS.env_processes:
+        launch = dataclasses.replace(launch, start_worker=InProcessWorker, workers=1)
     stop = threading.Event()
     starting = True
     with (
-        _with_workers(launch) as launch,
+        on_cluster(launch, FLAGS.ray_address) as launch,
         command.stop_on_signals(stop, lambda: starting) as signals,
         contextlib.closing(train(launch, stop)) as updates,
     ):
@@ -87,22 +87,3 @@ def _train(arguments: list[str]) -> int:
             starting = False
             progress_bar.show(updates, launch.config.steps)
     return 128 + signals[0] if signals else 0
-
-
-@contextlib.contextmanager
-def _with_workers(launch: "Launch") -> Iterator["Launch"]:
-    from envs.cluster.connection import connected
-    from envs.workers import InProcessWorker
-
-    if FLAGS.ray_address:
-        launch.recipe.probe()  # Its errors name the user's own file, and come sooner.
-        with connected(FLAGS.ray_address, launch.config.env) as env:
-            from envs.cluster.actors import RayWorkers
-
-            start_worker = RayWorkers(env)
-            workers = FLAGS.num_workers or max(start_worker.free_cores, 1)
-            yield dataclasses.replace(launch, start_worker=start_worker, workers=workers)
-    elif FLAGS.env_processes:
-        yield dataclasses.replace(launch, workers=FLAGS.num_workers)
-    else:
-        yield dataclasses.replace(launch, start_worker=InProcessWorker, workers=1)

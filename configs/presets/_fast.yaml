@@ -1,14 +1,15 @@
-# What the tuned configs share.
+# What the tuned configs share: small, frequent updates, and plain noise around a bounded mean.
 base: _clipped
-num_agents: 64
-rollout_length: 128
+num_agents: 32
+rollout_length: 64
 policy_layers: [128, 128]
 value_layers: [128, 128]
-sde_every: 4
-init_logstd: -2
+action_squash: mean
+init_logstd: -0.7
+discount: 0.985
 gae_lambda: 0.92
-clip_ratio: 0.3
-minibatch_size: 512
+minibatch_size: 256
+update_epochs: 8
 lr_schedule: linear
-learning_rate: 4e-4
+learning_rate: 5e-4
 eval_share: 0.03

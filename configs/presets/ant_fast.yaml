@@ -1,4 +1,4 @@
-# Ant, set for speed
+# Ant, tuned for speed
 base: _fast
 env: AntBulletEnv-v0
 steps: 2e6

@@ -1,4 +1,4 @@
-# HalfCheetah, set for speed
+# HalfCheetah, tuned for speed
 base: _fast
 env: HalfCheetahBulletEnv-v0
-steps: 2e6
+steps: 1.5e6

@@ -1,4 +1,4 @@
-# Hopper, set for speed
+# Hopper, tuned for speed
 base: _fast
 env: HopperBulletEnv-v0
 steps: 2e6

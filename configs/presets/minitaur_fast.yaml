@@ -2,4 +2,3 @@
 base: _minitaur_fast
 env: MinitaurBulletEnv-v0
 steps: 7e5
-init_logstd: -0.7

@@ -2,7 +2,6 @@
 base: _minitaur_fast
 env: MinitaurTrottingEnv-v0
 steps: 7e5
-init_logstd: -0.7
 env_args:
   motor_kd: 0.015
   pd_latency: 0.003
