@@ -27,6 +27,7 @@ ORIGINAL = flags.DEFINE_string("original", None, "A Python in which the original
 REPEATS = flags.DEFINE_integer("repeats", 3, "Repeats of each training measurement.")
 
 EPOCH = 25 * 1000  # The original trains for this many steps, then evaluates for as many.
+ZOO_STEPS = 2_000_000
 MINITAUR = ["env=MinitaurBulletEnv-v0", "env_args.pd_control_enabled=true"]
 HOPPER = ["env=HopperBulletEnv-v0"]
 # The `pendulum` preset has the original's defaults.
@@ -125,9 +126,11 @@ def sb3() -> Lines:
 
 
 def zoo() -> Lines:
-    for robot in ("Hopper", "Walker2D", "HalfCheetah", "Ant"):
-        speed = sb3_speed("zoo", f"{robot}BulletEnv-v0")
-        yield f"The Zoo's recipe on {robot}: {speed:.0f} steps/s, {2e6 / speed / 60:.0f} minutes"
+    for name in ("hopper_fast", "walker_fast", "cheetah_fast", "ant_fast"):
+        config = configs.load(name)
+        theirs = ZOO_STEPS / sb3_speed("zoo", config.env) / 60
+        ours = config.steps / training_speed(name, [], 16 * 1024) / 60
+        yield f"{name}: {ours / theirs:.2f} of the Zoo's time ({ours:.1f} and {theirs:.1f} minutes)"
 
 
 def scale() -> Lines:

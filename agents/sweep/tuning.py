@@ -57,11 +57,12 @@ def run_trials(
                 checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
             ),
         )
-        return {
-            trials[result.config["index"]].folder: failure
-            for result in tuner.fit()
-            if result.config and (failure := _failure(result))
-        }
+        results: Any = tuner.fit()
+    return {
+        trials[result.config["index"]].folder: failure
+        for result in results
+        if result.config and (failure := _failure(result))
+    }
 
 
 def _workers_per_trial(wanted: int | None, trials: int) -> int:

@@ -6,7 +6,6 @@ import dataclasses
 import os
 import pickle
 import textwrap
-from collections.abc import Callable
 from typing import Any
 
 import ray
@@ -36,8 +35,8 @@ class RayWorkers:
 
 class RayWorker:
     def __init__(self, recipe: EnvRecipe, spaces: Spaces, cores: int) -> None:
-        placed = ray.remote(num_cpus=cores, scheduling_strategy="SPREAD")(_Actor)
-        self._start: Callable[[], Any] = lambda: placed.remote(recipe, spaces)
+        placed: Any = ray.remote(num_cpus=cores, scheduling_strategy="SPREAD")(_Actor)
+        self._start = lambda: placed.remote(recipe, spaces)
         self._actor = self._start()
         self._may_start_again = True
         self._calls: collections.deque[tuple[bytes, ray.ObjectRef]] = collections.deque()

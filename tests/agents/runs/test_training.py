@@ -94,3 +94,17 @@ def test_buffers_beyond_the_memory_are_refused(overrides):
     require_feasible(toy.config(), spaces)
     with pytest.raises(ConfigError, match=r"need [\d,.]+ GiB .* limit is this machine's [\d.]+"):
         require_feasible(toy.config(*overrides), spaces)
+
+
+def test_resuming_makes_up_for_a_last_evaluation_that_was_cut_short(tmp_path):
+    launch = Launch(toy.config("steps=80", "eval_every=1000"), tmp_path / "run", workers=1)
+    *_, whole = train(launch)
+    weights = checkpoints.read_latest(launch.folder).arrays
+    table = launch.folder / metrics.FILE_NAME
+    table.write_text("".join(table.read_text().splitlines(keepends=True)[:-1]))
+
+    *_, resumed = train(launch)
+    assert (resumed.step, resumed.eval_score) == (80, whole.eval_score)
+    np.testing.assert_equal(checkpoints.read_latest(launch.folder).arrays, weights)
+    assert [row["step"] for row in metrics.read(launch.folder) if row["phase"] == "eval"] == ["80"]
+    assert not list(train(launch))
