@@ -1,4 +1,4 @@
 # HalfCheetah, tuned for speed
 base: _fast
 env: HalfCheetahBulletEnv-v0
-steps: 1.5e6
+steps: 1.3e6
