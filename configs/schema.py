@@ -86,6 +86,9 @@ class Config(pydantic.BaseModel):
     """Keyword arguments of the environment."""
     max_length: Count = 1000
     """Steps after which an episode is cut off. The environment's own limit holds too."""
+    train_length: Annotated[Count | None, OnlyWith("time_limit", "bootstrap")] = None
+    """Cuts training episodes off sooner, so that a robot that is stuck gets to start again.
+    Training scores are then those of the shorter episodes."""
     steps: Steps = 10_000_000
     """Training steps in all, summed over the agents. Evaluation does not count."""
     num_agents: Annotated[Count, Field(le=10_000)] = 10

@@ -56,6 +56,8 @@ class EnvRecipe:
     env: str | Callable[..., Any]
     env_args: Mapping[str, Any]
     max_length: int
+    # Other limits than `max_length`, by slot.
+    slot_lengths: Mapping[int, int] = dataclasses.field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -109,7 +111,7 @@ class EnvGroup:
     ) -> np.ndarray:
         """Returns packed `Transitions`. With `next_seeds`, slots that end start anew at once."""
         observs, rewards, endings = [], [], []
-        lengths, max_length = self._lengths, self._recipe.max_length
+        lengths, recipe = self._lengths, self._recipe
         env_actions: Any = self._spaces.env_action(actions)
         if self._spaces.action is None:
             env_actions = env_actions.tolist()
@@ -121,7 +123,7 @@ class EnvGroup:
                 rewards.append(reward)
                 if terminated:
                     endings.append(Ending.TERMINATED)
-                elif truncated or lengths[slot] >= max_length:
+                elif truncated or lengths[slot] >= recipe.slot_lengths.get(slot, recipe.max_length):
                     endings.append(Ending.TRUNCATED)
                 else:
                     endings.append(Ending.RUNNING)

@@ -122,7 +122,8 @@ class Trainer:
             finished = progress.step >= config.steps
             if finished or now - self._saved_time >= config.checkpoint_seconds:
                 self._save()
-            length = self._latest.get("mean_length", config.max_length)
+            known = "mean_length" in self._latest and not config.train_length
+            length = self._latest["mean_length"] if known else config.max_length
             due = self._evaluation.is_due(progress.step, now - self._start_time, length, speed)
             if due or (finished and config.eval_episodes):
                 score = self._evaluate(progress.step)

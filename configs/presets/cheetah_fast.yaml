@@ -1,4 +1,10 @@
 # HalfCheetah, tuned for speed
 base: _fast
 env: HalfCheetahBulletEnv-v0
-steps: 1.3e6
+steps: 1.5e6
+# A fall does not end an episode, so long ones would mostly teach it to crawl.
+train_length: 250
+init_logstd: -0.5
+discount: 0.99
+gae_lambda: 0.95
+entropy_coef: 0.002

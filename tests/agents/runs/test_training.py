@@ -108,3 +108,10 @@ def test_resuming_makes_up_for_a_last_evaluation_that_was_cut_short(tmp_path):
     np.testing.assert_equal(checkpoints.read_latest(launch.folder).arrays, weights)
     assert [row["step"] for row in metrics.read(launch.folder) if row["phase"] == "eval"] == ["80"]
     assert not list(train(launch))
+
+
+def test_train_length_shortens_training_episodes_only(tmp_path):
+    config = toy.config("steps=80", "train_length=3", "time_limit=bootstrap")
+    list(train(Launch(config, tmp_path / "run", workers=1)))
+    lengths = {(row["phase"], row["mean_length"]) for row in metrics.read(tmp_path / "run")}
+    assert lengths == {("train", "3"), ("eval", "10")}
