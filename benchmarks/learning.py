@@ -1,6 +1,6 @@
 """Trains configs to their end and prints the rows of docs/results.md. Run it on a quiet machine.
 
-Usage: python -m benchmarks.learning [--logdir=DIR] [--seeds=N] [--ship] NAME ...
+Usage: python -m benchmarks.learning [--logdir=DIR] [--seeds=N] [--first_seed=N] [--ship] NAME ...
 """
 
 import dataclasses
@@ -18,7 +18,8 @@ from configs import loading
 from envs.registry import OUR_TASKS, STOCK_PREFIX
 
 LOGDIR = flags.DEFINE_string("logdir", "runs/results", "Where the runs go.")
-SEEDS = flags.DEFINE_integer("seeds", 3, "Trains seeds 0 to N - 1. Tune on others.")
+SEEDS = flags.DEFINE_integer("seeds", 3, "How many seeds to train. Tune on others.")
+FIRST_SEED = flags.DEFINE_integer("first_seed", 0, "The first of them.")
 SHIP = flags.DEFINE_bool("ship", False, "Makes the median seed the pretrained policy.")
 EPISODES = 20
 
@@ -50,7 +51,7 @@ def ship(run: SavedRun, name: str) -> None:
 
 def measure(name: str) -> str:
     results = []
-    for seed in range(SEEDS.value):
+    for seed in range(FIRST_SEED.value, FIRST_SEED.value + SEEDS.value):
         folder = Path(LOGDIR.value, f"{name}-{seed}")
         if samples := watch(name, [f"seed={seed}"], folder):  # A finished run gives none.
             print(

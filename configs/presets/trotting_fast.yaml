@@ -7,7 +7,8 @@ env_args:
   remove_default_joint_damping: true
   urdf_version: rainbow_dash_v0
   use_signal_in_observation: true  # Without it the policy must guess the phase of the trot.
-steps: 7e5
-discount: 0.99
+  use_angle_in_observation: true
+steps: 1.2e6
+# With a shorter horizon it learns to rush and fall.
+discount: 0.995
 gae_lambda: 0.95
-learning_rate: 7e-4
