@@ -64,6 +64,10 @@ def session_config(use_gpu: bool = False) -> tf.ConfigProto:
     config.gpu_options.allow_growth = True
     # Grappler's rewriting delays the first step by over a second and makes this graph no faster.
     config.graph_options.rewrite_options.disable_meta_optimizer = True
+    # Calling a subgraph costs more than most of those in a step take to run.
+    config.graph_options.optimizer_options.do_function_inlining = True
+    # Idle threads would spin on the cores that the workers need just then.
+    config.experimental.disable_thread_spinning = True
     if learner_device(use_gpu) == CPU:
         config.device_count["GPU"] = 0
     return config

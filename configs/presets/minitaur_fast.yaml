@@ -1,4 +1,4 @@
 # Minitaur walks, tuned for speed
 base: _minitaur_fast
 env: MinitaurBulletEnv-v0
-steps: 7e5
+steps: 5e5

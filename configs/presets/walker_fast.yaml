@@ -1,4 +1,4 @@
 # Walker2D, tuned for speed
 base: _fast
 env: Walker2DBulletEnv-v0
-steps: 1.1e6
+steps: 1.2e6
