@@ -1,8 +1,11 @@
 # Hopper, tuned for speed
 base: _fast
 env: HopperBulletEnv-v0
-steps: 1.6e6
-# With plain noise or smaller updates it settles for standing still, or for one long dive.
+steps: 2.4e6
+train_length: 500
+# With a shorter horizon, plain noise or smaller updates it can settle for one long dive.
+discount: 0.99
+entropy_coef: 0.002
 sde_every: 4
 init_logstd: -2
 action_squash: none
