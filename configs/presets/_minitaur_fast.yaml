@@ -2,6 +2,7 @@
 base: _fast
 num_agents: 8
 rollout_length: 256
+init_logstd: -0.7
 update_epochs: 10
 learning_rate: 4e-4
 eval_episodes: 4

@@ -4,7 +4,4 @@ env: HalfCheetahBulletEnv-v0
 steps: 2e6
 # A fall does not end an episode, so long ones would mostly teach it to crawl.
 train_length: 250
-init_logstd: -0.5
-discount: 0.99
-gae_lambda: 0.95
 entropy_coef: 0.002

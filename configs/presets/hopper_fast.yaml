@@ -3,9 +3,9 @@ base: _fast
 env: HopperBulletEnv-v0
 steps: 2.4e6
 train_length: 500
-# With a shorter horizon, plain noise or smaller updates it can settle for one long dive.
-discount: 0.99
 entropy_coef: 0.002
+gae_lambda: 0.92
+# With plain noise or smaller updates it settles for standing still, or for one long dive.
 sde_every: 4
 init_logstd: -2
 action_squash: none

@@ -11,4 +11,3 @@ env_args:
 steps: 1.2e6
 # With a shorter horizon it learns to rush and fall.
 discount: 0.995
-gae_lambda: 0.95
