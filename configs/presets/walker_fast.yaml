@@ -1,5 +1,4 @@
 # Walker2D, tuned for speed
-base: _fast
+base: _fast_sde
 env: Walker2DBulletEnv-v0
-steps: 2e6
-entropy_coef: 0.005
+steps: 2.6e6

@@ -1,0 +1,16 @@
+# For the robots that can fall. With plain noise or smaller updates, some seeds settle for
+# standing still, or for one long dive.
+base: _fast
+train_length: 500
+entropy_coef: 0.002
+gae_lambda: 0.92
+sde_every: 4
+init_logstd: -2
+action_squash: none
+num_agents: 64
+rollout_length: 128
+minibatch_size: 512
+update_epochs: 10
+clip_ratio: 0.3
+policy_lr: 4e-4
+value_lr: 1e-3
