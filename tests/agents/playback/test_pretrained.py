@@ -4,7 +4,7 @@ from agents.playback.opening import PRETRAINED, open_run, pretrained_folder
 from agents.playback.showing import Showing, show
 
 # Well above what standing still earns, with room for another processor's rounding.
-LEAST_SCORES = {"hopper_fast": 1500, "trotting_fast": 4}
+LEAST_SCORES = {"hopper_fast": 1500, "ant_fast": 2000, "trotting_fast": 4}
 
 
 def test_every_shipped_policy_is_listed_here():
