@@ -138,6 +138,8 @@ class Config(pydantic.BaseModel):
     """Steps per agent and update."""
     normalize_observ: Literal["at_update", "when_acting"] = "at_update"
     """Whether an update normalises observations anew, or sees them as the policy did."""
+    reward_shift: Number = 0.0
+    """Added to the rewards that the update sees, to offset a bonus for staying alive, say."""
     normalize_reward: Annotated[Literal["reward", "return", "none"], Structural()] = "reward"
     """Rewards are divided by the deviation of the rewards, of the running return, or by nothing."""
     reward_scale: Positive = 1.0

@@ -1,4 +1,4 @@
-"""Scales the rewards that an update sees."""
+"""Shifts and scales the rewards that an update sees."""
 
 import tensorflow.compat.v1 as tf
 
@@ -10,7 +10,7 @@ REWARD_CLIP = 10
 
 
 class RewardFilter:
-    """Divides by the deviation that `normalize_reward` names, then multiplies by `reward_scale`."""
+    """Applies `reward_shift`, `normalize_reward` and `reward_scale`, in that order."""
 
     def __init__(self, config: Config, agents: int) -> None:
         self._config = config
@@ -24,10 +24,12 @@ class RewardFilter:
 
     def update(self, reward: tf.Tensor, ending: tf.Tensor) -> None:
         """Takes in one step of every agent. Call it where operations run in order."""
+        reward += self._config.reward_shift
         if self._config.normalize_reward == "return":
             reward += self._config.discount * self._return
             self._return.assign(tf.where_v2(tf.cast(ending, tf.bool), 0.0, reward))
         self._normalize.update(reward)
 
     def transform(self, reward: tf.Tensor) -> tf.Tensor:
+        reward += self._config.reward_shift
         return self._normalize.transform(reward) * self._config.reward_scale

@@ -40,6 +40,15 @@ def test_rewards_are_scaled_by_the_running_returns_deviation():
     assert rewards.transform(tf.ones([])).numpy() == pytest.approx(expected, rel=1e-3)
 
 
+def test_rewards_are_shifted_before_they_are_scaled():
+    config = Config(env="none", normalize_reward="return", discount=0.5, reward_shift=-1)
+    rewards = RewardFilter(config, agents=1)
+    for reward in [2, 3, 5]:
+        rewards.update(tf.constant([reward], tf.float32), tf.constant([0]))
+    expected = (7 - 1) / np.std([1, 2.5, 5.25], ddof=1)
+    assert rewards.transform(tf.constant(7.0)).numpy() == pytest.approx(expected, rel=1e-3)
+
+
 def test_frames_are_stacked_oldest_first_after_zeros():
     model = Model(Config(env="none", frame_stack=3), 1, 1, discrete=False)
     history, stacks = tf.zeros([1, 2]), []
