@@ -4,7 +4,14 @@ from agents.playback.opening import PRETRAINED, open_run, pretrained_folder
 from agents.playback.showing import Showing, show
 
 # Well above what standing still earns, with room for another processor's rounding.
-LEAST_SCORES = {"hopper_fast": 1500, "ant_fast": 2000, "trotting_fast": 4}
+LEAST_SCORES = {
+    "hopper_fast": 1500,
+    "walker_fast": 1300,
+    "cheetah_fast": 2000,
+    "ant_fast": 2000,
+    "minitaur_fast": 8,
+    "trotting_fast": 4,
+}
 
 
 def test_every_shipped_policy_is_listed_here():

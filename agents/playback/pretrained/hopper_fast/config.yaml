@@ -2,9 +2,10 @@ format_version: 1
 env: HopperBulletEnv-v0
 env_args: {}
 max_length: 1000
-steps: 2000000
+train_length: 500
+steps: 2400000
 num_agents: 64
-seed: 0
+seed: 2
 network: forward
 policy_layers:
 - 128
@@ -27,6 +28,7 @@ update_every: 25
 update_steps: 4096
 rollout_length: 128
 normalize_observ: when_acting
+reward_shift: 0.0
 normalize_reward: return
 reward_scale: 1.0
 discount: 0.99
@@ -41,14 +43,14 @@ kl_cutoff_coef: 1000.0
 kl_init_penalty: 1.0
 clip_ratio: 0.3
 stop_kl: null
-entropy_coef: 0.0
+entropy_coef: 0.002
 value_loss: squared
 value_buckets: 64
 value_bucket_width: 1.0
 policy_optimizer: AdamOptimizer
 value_optimizer: AdamOptimizer
 policy_lr: 0.0004
-value_lr: 0.0004
+value_lr: 0.001
 lr_schedule: linear
 update_epochs_policy: 10
 update_epochs_value: 10

@@ -1,0 +1,73 @@
+format_version: 1
+env: Walker2DBulletEnv-v0
+env_args: {}
+max_length: 1000
+train_length: 500
+steps: 2600000
+num_agents: 64
+seed: 4
+network: forward
+policy_layers:
+- 128
+- 128
+value_layers:
+- 128
+- 128
+gru_units: null
+activation: relu
+frame_stack: 1
+init_mean_factor: 0.01
+init_logstd: -2.0
+action_squash: none
+temperature: 1.0
+eval_temperature: 0.0
+noise_correlation: 0.0
+sde_every: 4
+collect: rollouts
+update_every: 25
+update_steps: 4096
+rollout_length: 128
+normalize_observ: when_acting
+reward_shift: -0.25
+normalize_reward: return
+reward_scale: 1.0
+discount: 0.99
+gae_lambda: 0.92
+value_target: lambda
+time_limit: bootstrap
+average_over: steps
+objective: clipped
+kl_target: 0.01
+kl_cutoff_factor: 2.0
+kl_cutoff_coef: 1000.0
+kl_init_penalty: 1.0
+clip_ratio: 0.3
+stop_kl: null
+entropy_coef: 0.008
+value_loss: squared
+value_buckets: 64
+value_bucket_width: 1.0
+policy_optimizer: AdamOptimizer
+value_optimizer: AdamOptimizer
+policy_lr: 0.0004
+value_lr: 0.001
+lr_schedule: linear
+update_epochs_policy: 10
+update_epochs_value: 10
+minibatch_size: 512
+minibatch_order: shuffled
+shared_optimizer: false
+value_loss_coef: 1.0
+max_grad_norm: 0.5
+use_gpu: false
+eval_episodes: 10
+eval_share: 0.03
+eval_every: null
+eval_video: false
+weight_summaries:
+  all: .*
+  policy: .*/policy/.*
+  value: .*/value/.*
+checkpoint_seconds: 60.0
+keep_checkpoints: 5
+worker_timeout: 60.0
