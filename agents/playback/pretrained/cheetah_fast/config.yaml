@@ -5,7 +5,7 @@ max_length: 1000
 train_length: 250
 steps: 2000000
 num_agents: 32
-seed: 2
+seed: 3
 network: forward
 policy_layers:
 - 128

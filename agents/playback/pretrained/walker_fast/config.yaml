@@ -5,7 +5,7 @@ max_length: 1000
 train_length: 500
 steps: 2600000
 num_agents: 64
-seed: 4
+seed: 6
 network: forward
 policy_layers:
 - 128
