@@ -1,8 +1,8 @@
-# For the robots that can fall. With plain noise or smaller updates, some seeds settle for
-# standing still, or for one long dive.
+# For the robots that can fall. With plain noise, less entropy or smaller updates, some seeds settle
+# for standing still, or for one long dive.
 base: _fast
 train_length: 500
-entropy_coef: 0.002
+entropy_coef: 0.008
 gae_lambda: 0.92
 sde_every: 4
 init_logstd: -2
