@@ -5,7 +5,7 @@ max_length: 1000
 train_length: 500
 steps: 1600000
 num_agents: 32
-seed: 2
+seed: 4
 network: forward
 policy_layers:
 - 128
@@ -28,6 +28,7 @@ update_every: 25
 update_steps: 4096
 rollout_length: 64
 normalize_observ: when_acting
+reward_shift: 0.0
 normalize_reward: return
 reward_scale: 1.0
 discount: 0.99
