@@ -5,7 +5,7 @@ max_length: 1000
 train_length: 500
 steps: 2400000
 num_agents: 64
-seed: 2
+seed: 6
 network: forward
 policy_layers:
 - 128
@@ -28,7 +28,7 @@ update_every: 25
 update_steps: 4096
 rollout_length: 128
 normalize_observ: when_acting
-reward_shift: 0.0
+reward_shift: 0.25
 normalize_reward: return
 reward_scale: 1.0
 discount: 0.99
@@ -43,7 +43,7 @@ kl_cutoff_coef: 1000.0
 kl_init_penalty: 1.0
 clip_ratio: 0.3
 stop_kl: null
-entropy_coef: 0.002
+entropy_coef: 0.008
 value_loss: squared
 value_buckets: 64
 value_bucket_width: 1.0
