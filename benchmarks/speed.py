@@ -129,7 +129,7 @@ def zoo() -> Lines:
     for name in ("hopper_fast", "walker_fast", "cheetah_fast", "ant_fast"):
         config = configs.load(name)
         theirs = ZOO_STEPS / sb3_speed("zoo", config.env) / 60
-        ours = config.steps / training_speed(name, [], 16 * 1024) / 60
+        ours = config.steps / training_speed(name, [], 64 * 1024) / 60
         yield f"{name}: {ours / theirs:.2f} of the Zoo's time ({ours:.1f} and {theirs:.1f} minutes)"
 
 
