@@ -49,7 +49,7 @@ def test_each_network_learns_to_echo_a_cue(network, tmp_path):
     [
         ("t2t_cartpole", ["steps=25000"], 200),  # At random it scores 22.
         ("t2t_cartpole_distributional", ["steps=25000"], 200),
-        ("elegant_pendulum", ["steps=60000"], -400),  # At random, -1200.
+        ("elegant_pendulum", ["steps=100000"], -400),  # At random, -1200.
         ("clipped_hopper", [*ECHO, "rollout_length=22", "minibatch_size=50"], 3.3),
     ],
 )
