@@ -4,16 +4,16 @@ import importlib
 from typing import Any
 
 _MODULES = {
-    "EpisodeMemory": "agents.parts.memory",
-    "InGraphBatchEnv": "envs.in_graph",
+    "EpisodeMemory": "agents.rollout.memory",
+    "InGraphBatchEnv": "envs.vector.in_graph",
     "Loop": "agents.training.loop",
-    "Network": "agents.parts.networks",
-    "NumpyPolicy": "agents.playback.export.numpy_policy",
+    "Network": "agents.model.networks",
+    "NumpyPolicy": "agents.model.numpy_policy",
     "PPOAlgorithm": "agents.ppo.algorithm",
-    "Policy": "agents.playback.policy",
+    "Policy": "agents.evaluation.policy",
     "RunError": "agents.runs.errors",
-    "StreamingNormalize": "agents.parts.normalize",
-    "simulate": "agents.training.simulate",
+    "StreamingNormalize": "agents.model.normalize",
+    "simulate": "agents.rollout.simulate",
 }
 __all__ = list(_MODULES)
 

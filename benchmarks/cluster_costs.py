@@ -10,9 +10,9 @@ import numpy as np
 
 import configs
 from benchmarks.watched_run import median_speed, watch
-from envs.cluster.connection import LOCAL, connected
-from envs.group import EnvGroup, EnvRecipe
-from envs.pool import WorkerPool
+from envs.vector.cluster.connection import LOCAL, connected
+from envs.vector.group import EnvGroup, EnvRecipe
+from envs.vector.pool import WorkerPool
 
 CONFIG = "pybullet_minitaur"
 IDLE = f"{__file__}:Idle"
@@ -52,7 +52,7 @@ def robot_seconds() -> tuple[float, float]:
 def call_seconds() -> tuple[float, float]:
     """The round trip to one actor, and the trainer's processor time for each actor of several."""
     with connected(LOCAL, IDLE) as env:
-        from envs.cluster.actors import RayWorkers
+        from envs.vector.cluster.actors import RayWorkers
 
         recipe = EnvRecipe(IDLE, {}, 10**9)
         with WorkerPool(recipe, recipe.probe(), _MANY_WORKERS, RayWorkers(env)) as pool:

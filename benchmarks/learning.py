@@ -9,10 +9,10 @@ from pathlib import Path
 
 from absl import app, flags
 
-from agents.playback.opening import PRETRAINED, SavedRun, open_run
-from agents.playback.showing import Showing, show
+from agents.evaluation.playback import PlaybackOptions, show
 from agents.runs import checkpoints
 from agents.runs.folder import CONFIG_NAME
+from agents.runs.opening import PRETRAINED, SavedRun, open_run
 from benchmarks.watched_run import Sample, watch
 from configs import loading
 from envs.registry import OUR_TASKS, STOCK_PREFIX
@@ -25,7 +25,7 @@ EPISODES = 20
 
 
 def score(run: SavedRun, *overrides: str) -> float:
-    episodes = show(run.adjusted(overrides), run.checkpoint(), Showing(episodes=EPISODES))
+    episodes = show(run.adjusted(overrides), run.checkpoint(), PlaybackOptions(episodes=EPISODES))
     return statistics.mean(episode.score for episode in episodes)
 
 

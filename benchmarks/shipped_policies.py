@@ -13,7 +13,7 @@ import pybullet_data
 import agents
 import envs
 from agents.cli import choose_run
-from agents.playback.opening import open_run
+from agents.runs.opening import open_run
 from agents.training.launch import train
 
 POLICIES = Path(pybullet_data.getDataPath(), "policies", "ppo")

@@ -21,7 +21,7 @@ import envs
 from benchmarks import cluster_costs, minitaur_steps, walker_steps
 from benchmarks.watched_run import median_speed, watch
 from envs.bullet import pybullet
-from envs.workers import usable_cores
+from envs.machine import usable_cores
 
 ORIGINAL = flags.DEFINE_string("original", None, "A Python in which the original runs.")
 REPEATS = flags.DEFINE_integer("repeats", 3, "Repeats of each training measurement.")

@@ -50,7 +50,7 @@ def median_speed(samples: Sequence[Sample], stretch: int) -> float:
 def _train(config: str, folder: str, started: str, ray_address: str, *overrides: str) -> None:
     import configs
     from agents.training.launch import Launch, train
-    from agents.training.placing import on_cluster
+    from agents.training.on_cluster import on_cluster
 
     trainer, memory, measured = psutil.Process(), 0, 0.0
     with on_cluster(Launch(configs.load(config, overrides), Path(folder)), ray_address) as launch:

@@ -8,7 +8,7 @@ from typing import Any
 
 from configs import yaml_files
 from configs.errors import ConfigError, nearest
-from configs.schema import Config
+from configs.schema import IF_NOT_STORED, Config
 from configs.validation import SHORTHANDS, refuse_idle_settings, validate
 
 FORMAT_VERSION = 1
@@ -111,7 +111,8 @@ def _read(path: Path) -> dict[str, Any]:
             f"{path} has format version {version}, and this release reads {FORMAT_VERSION}. "
             "Upgrade minitaur-ppo."
         )
-    return _expanded(values, path.parent)
+    is_stored = "format_version" in values and "base" not in values
+    return _expanded(IF_NOT_STORED | values if is_stored else values, path.parent)
 
 
 def _with_bases(path: Path, descendants: tuple[Path, ...], presets: bool = True) -> dict[str, Any]:

@@ -8,7 +8,8 @@ from typing import Any
 import pydantic
 
 from configs.errors import ConfigError, nearest
-from configs.schema import Config, OnlyWith
+from configs.kinds import OnlyWith
+from configs.schema import Config
 
 # The later of PyBullet's two agents has one key where the Minitaur agent has two.
 SHORTHANDS = {
@@ -33,12 +34,11 @@ def refuse_idle_settings(config: Config, keys: Iterable[str]) -> None:
     """Refuses those of `keys` that were changed although `config` never reads them."""
     for key in keys:
         field = Config.model_fields[key]
-        for rule in field.metadata:
-            idle = isinstance(rule, OnlyWith) and getattr(config, rule.key) != rule.value
-            if idle and getattr(config, key) != field.default:
-                raise ConfigError(
-                    f"Setting '{key}' has no effect unless {rule.key} is {str(rule.value).lower()}."
-                )
+        rules = [rule for rule in field.metadata if isinstance(rule, OnlyWith)]
+        idle = rules and all(getattr(config, rule.key) != rule.value for rule in rules)
+        if idle and getattr(config, key) != field.default:
+            needed = " or ".join(f"{rule.key} is {str(rule.value).lower()}" for rule in rules)
+            raise ConfigError(f"Setting '{key}' has no effect unless {needed}.")
 
 
 def _explain(error: Mapping[str, Any]) -> str:

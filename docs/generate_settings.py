@@ -4,33 +4,25 @@ import json
 import typing
 from pathlib import Path
 
-from configs.schema import Config, OnlyWith, Structural
+from configs.kinds import OnlyWith, Structural
+from configs.schema import Config
 
 PAGE = Path(__file__).with_name("settings.md")
 HEAD = """# Settings
 
-Generated from `configs/schema.py` by `python -m docs.generate_settings`. The defaults are those of
-the original Minitaur agent. A resumed run cannot change a setting marked †.
+Generated from `configs/sections.py` by `python -m docs.generate_settings`. The defaults are those
+of the original Minitaur agent, except that its presets also set `scale_observ: box` and
+`surplus_episodes: drop`. A resumed run cannot change a setting marked †.
 """
-SECTIONS = {
-    "env": "Task",
-    "network": "Network",
-    "action_squash": "Acting",
-    "collect": "Collecting",
-    "discount": "Returns",
-    "objective": "Policy loss",
-    "value_loss": "Value loss",
-    "policy_optimizer": "Optimizing",
-    "eval_episodes": "Evaluating and saving",
-}
 
 
 def page() -> str:
     lines = [HEAD.rstrip()]
+    headings = {next(iter(each.model_fields)): each.__doc__ for each in Config.__bases__}
     for key, field in Config.model_fields.items():
-        if key in SECTIONS:
+        if key in headings:
             lines += [
-                f"\n## {SECTIONS[key]}\n",
+                f"\n## {headings[key]}\n",
                 "| Key | Default | Meaning |",
                 "| --- | --- | --- |",
             ]
@@ -39,9 +31,9 @@ def page() -> str:
             meaning += (
                 " One of " + ", ".join(f"`{v}`" for v in typing.get_args(field.annotation)) + "."
             )
-        for rule in field.metadata:
-            if isinstance(rule, OnlyWith):
-                meaning += f" Only with `{rule.key}: {str(rule.value).lower()}`."
+        if rules := [rule for rule in field.metadata if isinstance(rule, OnlyWith)]:
+            needed = " or ".join(f"`{rule.key}: {str(rule.value).lower()}`" for rule in rules)
+            meaning += f" Only with {needed}."
         default = (
             "required" if field.is_required() else f"`{json.dumps(field.default).strip(chr(34))}`"
         )

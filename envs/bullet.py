@@ -7,8 +7,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from envs.compat.internals.zero_pages import releasing_zero_pages
 from envs.quiet import silenced
-from envs.zero_pages import releasing_zero_pages
 
 with silenced():
     import pybullet

@@ -11,34 +11,14 @@ import gymnasium
 from gymnasium.envs.registration import load_env_creator
 
 from configs.errors import nearest
-from envs import user_code
-from envs.default_client import with_own_client
+from envs.compat import user_code
+from envs.compat.internals.default_client import with_own_client
+from envs.compat.old_gym import OldGymEnv, old_gym_specs
 from envs.errors import EnvError
-from envs.old_gym import OldGymEnv, old_gym_specs
+from envs.our_tasks import NAMESPACE, OUR_TASKS
 from envs.quiet import silenced
 
-NAMESPACE = "minitaur_ppo"
 STOCK_PREFIX = "stock/"
-_EPISODE_STEPS = 1000
-OUR_TASKS = {
-    "MinitaurBulletEnv-v0": "envs.minitaur:MinitaurBulletEnv",
-    "MinitaurBulletDuckEnv-v0": "envs.minitaur:MinitaurBulletDuckEnv",
-    "MinitaurReactiveEnv-v0": "envs.minitaur:MinitaurReactiveEnv",
-    "MinitaurTrottingEnv-v0": "envs.minitaur:MinitaurTrottingEnv",
-    "HopperBulletEnv-v0": "envs.walkers:HopperBulletEnv",
-    "Walker2DBulletEnv-v0": "envs.walkers:Walker2DBulletEnv",
-    "HalfCheetahBulletEnv-v0": "envs.walkers:HalfCheetahBulletEnv",
-    "AntBulletEnv-v0": "envs.walkers:AntBulletEnv",
-    "HumanoidBulletEnv-v0": "envs.walkers:HumanoidBulletEnv",
-}
-for _id, _entry_point in OUR_TASKS.items():
-    gymnasium.register(
-        f"{NAMESPACE}/{_id}",
-        _entry_point,
-        max_episode_steps=_EPISODE_STEPS,
-        disable_env_checker=True,
-    )
-
 # The constructor argument with which an old environment opens its window.
 _WINDOW_ARGUMENTS = ("render", "renders")
 # These never use PyBullet's default client.

@@ -9,8 +9,8 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
+from envs.compat.old_gym import convert_space
 from envs.errors import EnvError
-from envs.old_gym import convert_space
 
 # Many environments write the largest float32 where they mean no bound.
 _UNBOUNDED = 1e30

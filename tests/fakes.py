@@ -7,10 +7,10 @@ import numpy as np
 import tensorflow.compat.v1 as tf
 from gymnasium.spaces import Box, Discrete
 
-from agents.parts import graph
+from agents.model import graph
 from agents.ppo.algorithm import PPOAlgorithm
-from agents.training.simulate import simulate_many
-from envs.in_graph import InGraphBatchEnv
+from agents.rollout.simulate import simulate_many
+from envs.vector.in_graph import InGraphBatchEnv
 
 
 class Echo(gymnasium.Env):

@@ -9,8 +9,8 @@ import pytest
 import tensorflow.compat.v1 as tf
 
 from agents.cli import command
-from agents.parts.graph import name_of
-from agents.parts.model import Model
+from agents.model.actor_critic import ActorCritic
+from agents.model.graph import name_of
 from agents.runs import checkpoints
 from configs import Config
 from configs.loading import dump_stored
@@ -20,7 +20,7 @@ def random_run(folder, spaces, **settings):
     """Writes a run whose weights, biases and normalizer are random, so that each of them counts."""
     config = Config(**{"env": "Pendulum-v1", "policy_layers": (12, 8), **settings})
     with tf.Graph().as_default():
-        model = Model(config, spaces.observ_size, spaces.action_size, spaces.action is None)
+        model = ActorCritic(config, spaces.observ_size, spaces.action_size, spaces.action is None)
     random = np.random.default_rng(0)
     variables = model.policy_variables | {name_of(each): each for each in model.weights}
     arrays = {

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 import agents
-from agents.playback import curves
-from agents.playback.opening import open_run
+from agents.runs import curves
+from agents.runs.opening import open_run
 from tests.playback_helpers import run_command
 
 DATA = Path(__file__).parent / "data" / "format_1"

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import agents
-from envs.pool import WorkerPool
+from envs.vector.pool import WorkerPool
 from tests.playback_helpers import run_command
 
 # The door to open is the lit one. Old gym, Dict observations and choices that start at 1.

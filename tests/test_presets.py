@@ -8,10 +8,10 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import configs
-from agents.playback.opening import open_run
-from agents.playback.showing import Showing, show
+from agents.evaluation.playback import PlaybackOptions, show
+from agents.runs.opening import open_run
 from agents.training.launch import Launch, train
-from envs.workers import InProcessWorker
+from envs.vector.workers import InProcessWorker
 
 BRIEF = ["num_agents=2", "max_length=6", "steps=36", "eval_episodes=1", "update_epochs=2"]
 BY_COLLECTOR = {
@@ -34,7 +34,11 @@ def test_preset_trains_and_renders(name, tmp_path):
     assert changes[0].value > 0
     if "Bullet" in config.env or "Minitaur" in config.env:
         run = open_run(tmp_path / "run")
-        show(run.config, run.checkpoint(), Showing(tmp_path, output="mp4", env_processes=False))
+        show(
+            run.config,
+            run.checkpoint(),
+            PlaybackOptions(tmp_path, output="mp4", env_processes=False),
+        )
         metadata, frame, *_ = imageio_ffmpeg.read_frames(str(tmp_path / "episode-0.mp4"))
         assert metadata["codec"].startswith("h264")
         assert np.frombuffer(frame, np.uint8).std() > 5

@@ -8,7 +8,7 @@ import tempfile
 
 import psutil
 
-from envs.cluster.connection import LOOPBACK_ONLY, without_dashboard
+from envs.vector.cluster.connection import LOOPBACK_ONLY, without_dashboard
 
 
 @contextlib.contextmanager

@@ -7,9 +7,9 @@ from pathlib import Path
 from absl import logging
 
 from agents.cli.command import UsageError, named_code
-from agents.playback.opening import SavedRun, open_run
 from agents.runs.checkpoints import Checkpoint
 from agents.runs.folder import CONFIG_NAME
+from agents.runs.opening import SavedRun, open_run
 from agents.training.launch import Launch
 from configs import Config, loading
 

@@ -41,8 +41,8 @@ def _export(arguments: list[str]) -> None:
     if not FLAGS.outdir:
         raise command.UsageError("Give --outdir, the folder to write to.")
 
-    from agents.playback.export.writing import export, needs_environment
-    from agents.playback.opening import open_run, pretrained_folder
+    from agents.export.writing import export, needs_environment
+    from agents.runs.opening import open_run, pretrained_folder
 
     run = open_run(FLAGS.logdir or pretrained_folder(FLAGS.pretrained))
     config = run.adjusted(overrides)

@@ -28,7 +28,7 @@ def _plot(arguments: list[str]) -> None:
     if not FLAGS.out and out.exists():
         raise command.UsageError(f"{out} exists already. To replace it, pass --out={out}.")
 
-    from agents.playback import curves
+    from agents.runs import curves
 
     runs = curves.find_runs(Path(argument).expanduser() for argument in arguments)
     curves.save(curves.draw(runs, FLAGS.x, FLAGS.phase), out)

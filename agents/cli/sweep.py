@@ -44,7 +44,7 @@ def _sweep(arguments: list[str]) -> int:
     overrides = command.overrides(FLAGS, [each for each in arguments if each not in more_grid])
 
     from agents.sweep import plan, report
-    from envs.cluster.connection import require_ray
+    from envs.vector.cluster.connection import require_ray
 
     require_ray()
     logdir = Path(FLAGS.logdir).expanduser().resolve()
@@ -70,7 +70,7 @@ def _follows_grid(argument: str) -> bool:
 
 def _train(trials: "list[Trial]", logdir: Path) -> tuple[dict[Path, str], list[int]]:
     from agents.runs.errors import writing_to
-    from envs.cluster.connection import connected
+    from envs.vector.cluster.connection import connected
 
     next_lines: dict[Path, float] = {}
 

@@ -61,8 +61,8 @@ def _train(arguments: list[str]) -> int:
 
     from agents.cli import choose_run
     from agents.training.launch import train
-    from agents.training.placing import on_cluster
-    from envs.workers import InProcessWorker
+    from agents.training.on_cluster import on_cluster
+    from envs.vector.workers import InProcessWorker
 
     request = choose_run.Request(
         Path(FLAGS.logdir).expanduser(), timestamp, overrides, FLAGS.trust_config

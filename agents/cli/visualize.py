@@ -54,14 +54,14 @@ def _visualize(arguments: list[str]) -> None:
     if FLAGS.temperature is not None:
         overrides.append(f"eval_temperature={FLAGS.temperature}")
 
-    from agents.playback.opening import open_run, pretrained_folder
-    from agents.playback.showing import Showing, show
+    from agents.evaluation.playback import PlaybackOptions, show
+    from agents.runs.opening import open_run, pretrained_folder
 
     run = open_run(FLAGS.logdir or pretrained_folder(FLAGS.pretrained))
     config = run.adjusted(overrides)
     if not FLAGS.trust_config:
         run.require_trust(config, command.named_code(overrides))
-    showing = Showing(
+    options = PlaybackOptions(
         outdir=Path(FLAGS.outdir).expanduser() if FLAGS.outdir else None,
         episodes=FLAGS.num_episodes,
         agents=FLAGS.num_agents,
@@ -69,11 +69,11 @@ def _visualize(arguments: list[str]) -> None:
         output="window" if FLAGS.gui else "gif" if FLAGS.gif else "mp4" if FLAGS.video else None,
         env_processes=FLAGS.env_processes,
     )
-    episodes = show(config, run.checkpoint(FLAGS.checkpoint), showing)
+    episodes = show(config, run.checkpoint(FLAGS.checkpoint), options)
     for episode in episodes:
         print(f"Episode {episode.number}: score {episode.score:.2f} in {episode.length} steps")
     mean = sum(episode.score for episode in episodes) / len(episodes)
     print(
         f"Mean score {mean:.2f}."
-        + (f" The results are in {showing.outdir}" if showing.outdir else "")
+        + (f" The results are in {options.outdir}" if options.outdir else "")
     )

@@ -9,7 +9,7 @@ from agents.legacy.formats.environments import Environment
 from agents.legacy.objects import as_data
 from agents.legacy.stored_env import StoredEnv
 from configs import Config, ConfigError
-from envs.user_code import names_code
+from envs.compat.user_code import names_code
 
 
 def described(config: Mapping[str, Any]) -> dict[str, Any]:

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from agents.evaluation.policy import Policy
 from agents.legacy import program_config
 from agents.legacy.formats import is_original_config, tagged_yaml
-from agents.playback.opening import SavedRun, open_run, require_matching_sizes
-from agents.playback.policy import Policy
 from agents.runs.folder import CONFIG_NAME
-from envs.old_gym import convert_space
+from agents.runs.opening import SavedRun, open_run, require_matching_sizes
+from envs.compat.old_gym import convert_space
 from envs.spaces import Spaces
 
 

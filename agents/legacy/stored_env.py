@@ -10,7 +10,7 @@ from agents.legacy.formats import environments
 from agents.legacy.objects import as_data
 from agents.legacy.old_api_env import OldApiEnv
 from agents.runs.errors import RunError
-from envs.user_code import names_code
+from envs.compat.user_code import names_code
 
 
 @dataclasses.dataclass(frozen=True)

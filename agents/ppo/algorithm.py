@@ -5,16 +5,16 @@ from typing import Any
 
 import tensorflow.compat.v1 as tf
 
-from agents.parts import summaries
-from agents.parts.exploration import make_noise
-from agents.parts.graph import CPU, in_order, learner_device, name_of, out_of_line, variable, when
-from agents.parts.model import Model
-from agents.parts.rewards import RewardFilter
-from agents.ppo.collectors import COLLECTORS, Transition
-from agents.ppo.update import Update
+from agents.model import summaries
+from agents.model.actor_critic import ActorCritic
+from agents.model.exploration import make_noise
+from agents.model.graph import CPU, in_order, learner_device, name_of, out_of_line, variable, when
+from agents.ppo.learner import Update
+from agents.ppo.rewards import RewardFilter
+from agents.rollout.collectors import COLLECTORS, Transition
 from configs import Config
-from envs.group import Ending
-from envs.in_graph import InGraphBatchEnv
+from envs.vector.group import Ending
+from envs.vector.in_graph import InGraphBatchEnv
 
 
 class PPOAlgorithm:
@@ -37,7 +37,7 @@ class PPOAlgorithm:
         self._is_training, self._should_log = is_training, should_log
         agents = len(batch_env)
         discrete = batch_env.action.dtype.is_integer
-        self.model = model = Model(
+        self.model = model = ActorCritic(
             config,
             observ_size=math.prod(batch_env.observ.shape[1:]),
             action_size=int(batch_env.action_space.n)

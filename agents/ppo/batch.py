@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import tensorflow.compat.v1 as tf
 
-from agents.parts.model import Model, Sequences
-from agents.ppo.collectors import Transition
+from agents.model.actor_critic import ActorCritic, Sequences
 from agents.ppo.returns import mixed_return
+from agents.rollout.collectors import Transition
 from configs import Config
-from envs.group import Ending
+from envs.vector.group import Ending
 
 
 class Batch(NamedTuple):
@@ -70,7 +70,7 @@ class Averager:
 
 
 def prepare(
-    steps: Transition, time: tf.Tensor, model: Model, config: Config
+    steps: Transition, time: tf.Tensor, model: ActorCritic, config: Config
 ) -> tuple[Batch, tf.Tensor]:
     """Adds advantages and value targets to normalised steps. Also returns the values."""
     value = model.value(steps.observ)

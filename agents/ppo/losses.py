@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import tensorflow.compat.v1 as tf
 
-from agents.parts.model import Model, Sequences
+from agents.model.actor_critic import ActorCritic, Sequences
 from agents.ppo.batch import Averager, Batch
 from agents.ppo.objectives import Objective
 from configs import Config
@@ -21,7 +21,7 @@ class Losses:
     def __init__(
         self,
         config: Config,
-        model: Model,
+        model: ActorCritic,
         objective: Objective,
         averager: Callable[[Sequences, Config], Averager],
     ) -> None:

@@ -5,10 +5,10 @@ import pkgutil
 
 import tensorflow.compat.v1 as tf
 
-from agents.parts.graph import variable
+from agents.model.graph import variable
 from agents.ppo.batch import Averager
 from configs import Config
-from configs.parts import OBJECTIVES
+from configs.built_in import OBJECTIVES
 
 # Without bounds a long run of small or large changes drives the penalty to zero or infinity.
 PENALTY_RANGE = (1e-6, 1e6)

@@ -4,6 +4,7 @@ import dataclasses
 import json
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from absl import logging
@@ -29,6 +30,8 @@ class Checkpoint:
     spaces: Spaces | None = None  # The original's checkpoints do not have them.
     seconds: float = 0.0  # Training time so far.
     score: float | None = None  # If it was evaluated.
+    levels: tuple[float, ...] = ()  # Each agent's place in the environment's curriculum.
+    parent: dict[str, Any] | None = None  # The `run` and `step` that a fine-tuned run began from.
 
     @property
     def name(self) -> str:
@@ -57,6 +60,8 @@ def write(checkpoint: Checkpoint, path: Path) -> None:
         "seconds": checkpoint.seconds,
         "score": checkpoint.score,
         "spaces": checkpoint.spaces and checkpoint.spaces.to_data(),
+        "levels": checkpoint.levels,
+        "parent": checkpoint.parent,
     }
     encoded = np.array(json.dumps(metadata).encode())
     with replacing(path) as file:
@@ -75,7 +80,8 @@ def read(path: Path) -> Checkpoint:
         if metadata["format_version"] == FORMAT_VERSION:
             spaces = metadata["spaces"] and Spaces.from_data(metadata["spaces"])
             step, seconds, score = metadata["step"], metadata["seconds"], metadata["score"]
-            return Checkpoint(step, arrays, spaces, seconds, score)
+            levels, parent = tuple(metadata.get("levels", ())), metadata.get("parent")
+            return Checkpoint(step, arrays, spaces, seconds, score, levels, parent)
     except PermissionError as error:
         raise RunError(f"Cannot read {path}: {error.strerror}.") from None
     except Exception as error:  # The zip and NumPy readers raise a dozen kinds on bad bytes.

@@ -9,10 +9,10 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from agents.playback.opening import open_run
 from agents.runs import checkpoints
 from agents.runs.errors import RunError
 from agents.runs.folder import CONFIG_NAME
+from agents.runs.opening import open_run
 from agents.training.launch import Launch, awaits_score
 from agents.training.limits import require_feasible
 from configs import Config, ConfigError, loading, yaml_files

@@ -8,8 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from agents.playback import curves
-from agents.runs import metrics
+from agents.runs import curves, metrics
 from agents.runs.errors import RunError
 from agents.runs.files import replacing
 from agents.sweep.plan import Trial

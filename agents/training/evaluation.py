@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from agents.playback.actor import Actor
-from agents.playback.episodes import Episode, play
-from agents.playback.video import GIF_FPS, Filming, Sink
+from agents.evaluation.actor import Actor
+from agents.evaluation.episodes import Episode, play
+from agents.evaluation.video import GIF_FPS, Filming, Sink
 from agents.training import events
 from configs import Config
-from envs.pool import WorkerPool
+from envs.vector.pool import WorkerPool
 
 _VIDEO_FRAMES = 5 * GIF_FPS
 _SLOTS_PER_WORKER = 2

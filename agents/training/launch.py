@@ -11,18 +11,19 @@ from typing import Any
 
 from absl import logging
 
-from agents.playback.opening import require_matching_sizes
 from agents.runs import checkpoints, metrics
 from agents.runs.checkpoints import Checkpoint
 from agents.runs.folder import RunFolder
+from agents.runs.opening import require_matching_sizes
 from agents.training.limits import require_feasible
 from agents.training.progress import Progress
 from configs import Config
-from envs.group import EnvRecipe
-from envs.pool import WorkerPool
+from envs.compat.user_code import names_code
+from envs.machine import usable_cores
 from envs.quiet import silenced
-from envs.user_code import names_code
-from envs.workers import ProcessWorker, WorkerFactory, usable_cores
+from envs.vector.group import EnvRecipe
+from envs.vector.pool import WorkerPool
+from envs.vector.workers import ProcessWorker, WorkerFactory
 
 
 @dataclasses.dataclass(frozen=True)

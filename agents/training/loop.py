@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow.compat.v1 as tf
 
-from agents.parts.graph import variable
+from agents.model.graph import variable
 from agents.training.events import EventWriter
 
 

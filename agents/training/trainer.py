@@ -11,10 +11,11 @@ import numpy as np
 import tensorflow.compat.v1 as tf
 from absl import logging
 
-from agents.parts import graph
-from agents.playback.actor import Actor, load
+from agents.evaluation.actor import Actor, load
+from agents.model import graph
 from agents.ppo.algorithm import PPOAlgorithm
-from agents.ppo.update import NOT_FINITE
+from agents.ppo.learner import NOT_FINITE
+from agents.rollout.simulate import simulate_many
 from agents.runs import metrics
 from agents.runs.checkpoints import Checkpoint
 from agents.runs.errors import RunError
@@ -24,11 +25,10 @@ from agents.training.evaluation import Evaluation
 from agents.training.loop import Advance, Loop
 from agents.training.pacing import next_run
 from agents.training.progress import Progress
-from agents.training.simulate import simulate_many
 from configs import Config
-from envs.batch import BatchEnv
-from envs.in_graph import InGraphBatchEnv
-from envs.pool import StoppedError, WorkerPool
+from envs.vector.batch import BatchEnv
+from envs.vector.in_graph import InGraphBatchEnv
+from envs.vector.pool import StoppedError, WorkerPool
 
 _DIVERGED = "These weights were not saved. Lower learning rates or reward_scale may help."
 

@@ -1,4 +1,5 @@
 # Minitaur learns to gallop from scratch (Tan et al. 2018)
+base: _original
 env: MinitaurReactiveEnv-v0
 env_args:
   accurate_motor_model_enabled: true

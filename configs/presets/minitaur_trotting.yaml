@@ -1,4 +1,5 @@
 # Minitaur learns to balance an open-loop trot (Tan et al. 2018)
+base: _original
 env: MinitaurTrottingEnv-v0
 env_args:
   motor_kd: 0.015

@@ -1,4 +1,5 @@
 # MuJoCo's Reacher (needs the mujoco extra)
+base: _original
 env: Reacher-v5
 max_length: 1000
 steps: 1e7

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 import tensorflow.compat.v1 as tf
 
-from agents.parts import graph
+from agents.model import graph
 from agents.ppo.algorithm import PPOAlgorithm
-from agents.ppo.collectors import Transition
+from agents.rollout.collectors import Transition
 from agents.training.events import read_scalars
 from configs import Config
-from envs.in_graph import InGraphBatchEnv
+from envs.vector.in_graph import InGraphBatchEnv
 from tests.fakes import ScriptedBatch
 
 RECORDINGS = Path(__file__).parents[1] / "data" / "updates"

@@ -11,6 +11,7 @@ from agents.legacy.formats import environments, tagged_yaml
 from agents.legacy.formats.environments import Environment
 from agents.legacy.formats.tagged_yaml import Name, Partial
 from configs import Config, ConfigError
+from configs.schema import ORIGINAL_WAYS
 from configs.validation import SHORTHANDS, validate
 
 ORIGINAL_GRU_UNITS = 100
@@ -71,7 +72,8 @@ def environment(old: Any) -> Environment:
 def translate(values: Mapping[str, Any], env: Environment, with_new_settings: bool) -> Config:
     """Leaves out dead settings. In a fork's file, a name that is new here may mean anything."""
     wanted = Config.model_fields if with_new_settings else SHARED_SETTINGS
-    settings = {key: values[key] for key in wanted if values.get(key) is not None}
+    given = {key: values[key] for key in wanted if values.get(key) is not None}
+    settings: dict[str, Any] = ORIGINAL_WAYS | given
     network = _network(values.get("network"))
     is_later_agent = network in _NETWORK_FUNCTIONS
     for short, keys in SHORTHANDS.items():

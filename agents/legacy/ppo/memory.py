@@ -1,5 +1,5 @@
-"""The original's name for `agents.parts.memory.EpisodeMemory`."""
+"""The original's name for `agents.rollout.memory.EpisodeMemory`."""
 
-from agents.parts.memory import EpisodeMemory
+from agents.rollout.memory import EpisodeMemory
 
 __all__ = ["EpisodeMemory"]

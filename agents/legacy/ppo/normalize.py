@@ -1,5 +1,5 @@
-"""The original's name for `agents.parts.normalize.StreamingNormalize`."""
+"""The original's name for `agents.model.normalize.StreamingNormalize`."""
 
-from agents.parts.normalize import StreamingNormalize
+from agents.model.normalize import StreamingNormalize
 
 __all__ = ["StreamingNormalize"]

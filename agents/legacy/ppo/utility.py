@@ -5,10 +5,10 @@ from typing import Any
 
 import tensorflow.compat.v1 as tf
 
-from agents.parts import summaries
-from agents.parts.action_heads import diag_normal_entropy as diag_normal_entropy
-from agents.parts.action_heads import diag_normal_kl as diag_normal_kl
-from agents.parts.action_heads import diag_normal_logpdf as diag_normal_logpdf
+from agents.model import summaries
+from agents.model.action_heads import diag_normal_entropy as diag_normal_entropy
+from agents.model.action_heads import diag_normal_kl as diag_normal_kl
+from agents.model.action_heads import diag_normal_logpdf as diag_normal_logpdf
 from agents.ppo.returns import discounted_return as discounted_return
 from agents.ppo.returns import fixed_step_return as fixed_step_return
 from agents.ppo.returns import lambda_advantage as lambda_advantage

@@ -12,12 +12,12 @@ from agents.legacy.ppo import PPOAlgorithm
 from agents.legacy.scripts import networks
 from agents.legacy.stored_env import StoredEnv, imported_class
 from agents.legacy.tools import AttrDict
-from agents.playback.opening import open_run
 from agents.runs.errors import writing_to
 from agents.runs.files import replacing
 from agents.runs.folder import CONFIG_NAME
+from agents.runs.opening import open_run
 from configs import Config
-from envs.user_code import load_object, names_code
+from envs.compat.user_code import load_object, names_code
 
 Folder = str | os.PathLike[str] | None
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import tensorflow.compat.v1 as tf
 
+from agents.evaluation.actor import load
 from agents.legacy.formats import tf_checkpoints
-from agents.parts.graph import name_of
-from agents.playback.actor import load
+from agents.model.graph import name_of
 from agents.runs import checkpoints
 from agents.runs.errors import RunError
 

@@ -17,15 +17,15 @@ from agents.legacy.ppo import PPOAlgorithm
 from agents.legacy.scripts import networks, utility
 from agents.legacy.scripts.wrapped_env import create_environment
 from agents.legacy.tensorflow_mode import current_shapes_and_control_flow
-from agents.parts.graph import session_config
-from agents.playback.opening import open_run
+from agents.model.graph import session_config
 from agents.ppo import algorithm
 from agents.runs import checkpoints
 from agents.runs.folder import CONFIG_NAME
+from agents.runs.opening import open_run
 from agents.training import launch
 from agents.training.launch import Launch
 from configs import Config
-from envs.workers import InProcessWorker
+from envs.vector.workers import InProcessWorker
 
 
 def train(config: tools.AttrDict, env_processes: bool) -> Iterator[float]:

@@ -11,8 +11,8 @@ from agents.legacy import tools
 from agents.legacy.scripts.config_files import load_config as load_config
 from agents.legacy.scripts.config_files import save_config as save_config
 from agents.legacy.scripts.restoring import initialize_variables as initialize_variables
-from agents.parts.graph import variable
-from envs.in_graph import InGraphBatchEnv
+from agents.model.graph import variable
+from envs.vector.in_graph import InGraphBatchEnv
 
 _FLAGS = ("is_training", "should_log", "do_report", "force_reset")
 

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from absl import logging
 
+from agents.evaluation.playback import PlaybackOptions, show
 from agents.legacy import program_config
 from agents.legacy.scripts.config_files import load_config
 from agents.legacy.tensorflow_mode import current_shapes_and_control_flow
-from agents.playback.opening import open_run
-from agents.playback.showing import Showing, show
+from agents.runs.opening import open_run
 from envs.errors import EnvError
-from envs.group import EnvRecipe
+from envs.vector.group import EnvRecipe
 
 
 @current_shapes_and_control_flow()
@@ -30,7 +30,7 @@ def visualize(
     saved = open_run(logdir).checkpoint(checkpoint)
     args = config.env_args | {"render_mode": "rgb_array"}
     film = bool(outdir) and _renders(EnvRecipe(make_env or config.env, args, config.max_length))
-    showing = Showing(
+    options = PlaybackOptions(
         outdir=Path(outdir) if outdir else None,
         episodes=num_episodes,
         agents=num_agents,
@@ -38,7 +38,7 @@ def visualize(
         env_processes=env_processes,
         make_env=make_env,
     )
-    return [episode.score for episode in show(config, saved, showing)]
+    return [episode.score for episode in show(config, saved, options)]
 
 
 def _renders(recipe: EnvRecipe) -> bool:

@@ -22,7 +22,7 @@ _PROGRAM = f"import sys; from {__name__} import serve; serve(int(sys.argv[1]))"
 class ExternalProcess:
     """Forwards attributes and calls. With `blocking=False` it returns a function that waits.
 
-    As with `envs.workers`, the process is a fresh interpreter with random state of its own.
+    As with `envs.vector.workers`, the process is a fresh interpreter with random state of its own.
     """
 
     def __init__(self, constructor: Callable[[], Any]) -> None:

@@ -1,5 +1,5 @@
-"""The original's name for `envs.in_graph.InGraphBatchEnv`."""
+"""The original's name for `envs.vector.in_graph.InGraphBatchEnv`."""
 
-from envs.in_graph import InGraphBatchEnv
+from envs.vector.in_graph import InGraphBatchEnv
 
 __all__ = ["InGraphBatchEnv"]

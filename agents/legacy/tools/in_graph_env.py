@@ -5,8 +5,8 @@ from typing import Any
 import tensorflow.compat.v1 as tf
 
 from agents.legacy.tools.batch_env import BatchEnv
-from agents.parts.graph import variable
-from envs.in_graph import InGraphBatchEnv
+from agents.model.graph import variable
+from envs.vector.in_graph import InGraphBatchEnv
 
 
 class InGraphEnv:

@@ -7,7 +7,7 @@ def simulate(batch_env: Any, algo: Any, log: Any = True, reset: Any = False) -> 
     """One step of every agent. Returns `done` and `score` per agent, and a summary."""
     import tensorflow.compat.v1 as tf
 
-    from agents.training import simulate as real
+    from agents.rollout import simulate as real
 
     # Old programs leave the shape of their placeholders open.
     log, reset = (tf.reshape(flag, []) for flag in (log, reset))

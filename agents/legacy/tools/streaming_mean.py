@@ -1,5 +1,5 @@
-"""The original's name for `agents.parts.normalize.StreamingMean`."""
+"""The original's name for `agents.model.normalize.StreamingMean`."""
 
-from agents.parts.normalize import StreamingMean
+from agents.model.normalize import StreamingMean
 
 __all__ = ["StreamingMean"]

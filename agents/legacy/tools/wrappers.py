@@ -1,6 +1,6 @@
 """The original's wrappers, for environments whose `step` returns four values.
 
-Training itself needs none of them: `envs.group` limits, maps and converts.
+Training itself needs none of them: `envs.vector.group` limits, maps and converts.
 """
 
 import collections

@@ -12,9 +12,9 @@ import psutil
 
 from agents.cli import train
 from agents.runs import checkpoints, metrics
-from benchmarks.processes import Forked, wait_until_ended
 from configs.loading import load_stored
 from tests.agents.runs import toy
+from tests.processes import Forked, wait_until_ended
 
 
 def arguments(folder, *overrides):

@@ -7,11 +7,11 @@ import pytest
 from PIL import Image
 
 from agents.cli import visualize
-from agents.playback.video import file_sink
+from agents.evaluation.video import file_sink
 from agents.runs.errors import RunError
-from benchmarks.processes import Forked
 from tests.agents.cli import saved_run
 from tests.agents.runs import toy
+from tests.processes import Forked
 
 
 def test_a_moved_run_is_filmed_in_real_time_or_only_scored(tmp_path):

@@ -8,7 +8,7 @@ import tensorflow.compat.v1 as tf
 import agents
 from agents.legacy import tools
 from agents.legacy.scripts import configs, train, utility
-from agents.parts.graph import session_config
+from agents.model.graph import session_config
 
 MOCK = functools.partial(tools.MockEnvironment, (3,), (2,), 5, 5)
 

@@ -4,9 +4,9 @@ import tensorflow.compat.v1 as tf
 
 import agents
 from agents.legacy.export import write_original
-from agents.playback.opening import open_run
 from agents.runs.checkpoints import Checkpoint
 from agents.runs.errors import RunError
+from agents.runs.opening import open_run
 from envs.spaces import Range, Spaces
 from tests.agents.legacy.samples import RUNS, SHIPPED
 

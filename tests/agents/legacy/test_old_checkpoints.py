@@ -6,12 +6,12 @@ import agents
 import configs
 from agents.cli import choose_run
 from agents.cli.command import UsageError
-from agents.parts.graph import name_of
-from agents.playback.actor import model_for
-from agents.playback.opening import open_run
-from agents.playback.showing import Showing, show
-from agents.ppo.update import Update
+from agents.evaluation.actor import model_for
+from agents.evaluation.playback import PlaybackOptions, show
+from agents.model.graph import name_of
+from agents.ppo.learner import Update
 from agents.runs.errors import RunError
+from agents.runs.opening import open_run
 from tests.agents.legacy.samples import PUBLIC, RUNS, SHIPPED, copy_of, needs_public
 
 NAMES = [
@@ -86,7 +86,11 @@ def test_layers_that_differ_from_the_config_are_named(tmp_path):
 def test_an_environment_of_another_size_names_both():
     run = open_run(RUNS / "minitaur_agent_forward")
     with pytest.raises(RunError, match=r"5 observations.*3 observations"):
-        show(run.adjusted(["env=Pendulum-v1"]), run.checkpoint(), Showing(env_processes=False))
+        show(
+            run.adjusted(["env=Pendulum-v1"]),
+            run.checkpoint(),
+            PlaybackOptions(env_processes=False),
+        )
 
 
 def test_act_says_that_a_foreign_environment_needs_trust(tmp_path):
@@ -99,7 +103,7 @@ def test_act_says_that_a_foreign_environment_needs_trust(tmp_path):
 
 def test_the_shipped_trot_plays():
     run = open_run(SHIPPED / "minitaur_trotting_env")
-    (episode,) = show(run.config, run.checkpoint(), Showing(env_processes=False))
+    (episode,) = show(run.config, run.checkpoint(), PlaybackOptions(env_processes=False))
     assert 5.1 < episode.score < 5.8
 
 

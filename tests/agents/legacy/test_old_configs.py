@@ -6,8 +6,8 @@ import pytest
 
 import configs
 from agents.legacy.formats.environments import NO_TIME_LIMIT
-from agents.playback.opening import open_run
 from agents.runs.errors import RunError
+from agents.runs.opening import open_run
 from configs import ConfigError
 from envs.minitaur.randomizer import STOCK_RANGES
 from tests.agents.legacy.samples import PUBLIC, REPO, RUNS, SHIPPED, copy_of, needs_public
@@ -158,7 +158,7 @@ def test_the_public_configs():
 def test_formats_and_tools_load_without_tensorflow():
     program = (
         "import sys, agents.legacy.formats, agents.legacy.tools, agents.legacy.program_config;"
-        "print([m for m in ('tensorflow', 'agents.training', 'agents.playback') "
+        "print([m for m in ('tensorflow', 'agents.training', 'agents.evaluation') "
         "if m in sys.modules])"
     )
     result = subprocess.run([sys.executable, "-c", program], cwd=REPO, capture_output=True)

@@ -8,9 +8,9 @@ import tensorflow.compat.v1 as tf
 import agents
 from agents.legacy import SimplePPOPolicy, ppo, program_config, tools
 from agents.legacy.scripts import configs, networks, train, utility, visualize
-from agents.parts.graph import session_config
-from agents.playback.opening import open_run
+from agents.model.graph import session_config
 from agents.runs.errors import RunError
+from agents.runs.opening import open_run
 from configs import ConfigError, load
 from tests.agents.legacy import old_program
 from tests.agents.legacy.samples import RUNS, SHIPPED, contents, copy_of

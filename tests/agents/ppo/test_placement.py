@@ -7,7 +7,7 @@ import tensorflow.compat.v1 as tf
 from tensorflow.python.framework import kernels, op_def_registry
 
 import configs
-from agents.parts import graph
+from agents.model import graph
 from tests.fakes import ScriptedBatch, simulation
 
 STAND_IN = "/device:CPU:1"

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 import tensorflow.compat.v1 as tf
 
-from agents.parts.model import Model, Sequences
+from agents.model.actor_critic import ActorCritic, Sequences
 from agents.ppo.batch import Averager, Batch, choose_minibatches, prepare
-from agents.ppo.collectors import Transition
-from agents.ppo.descent import Descent, Plan
 from agents.ppo.losses import Loss, Losses
 from agents.ppo.objectives import PENALTY_RANGE, ClippedRatio, KLPenalty
+from agents.ppo.optimizer import Descent, Plan
+from agents.rollout.collectors import Transition
 from configs import Config
-from envs.group import Ending
+from envs.vector.group import Ending
 
 
 def config(**settings):
@@ -20,7 +20,7 @@ def config(**settings):
 
 def prepared(settings, ending, time):
     """Rewards are 1, the steps are worth 10, 20, ..., and their successors 100 more."""
-    model = Model(settings, 1, 1, discrete=False)
+    model = ActorCritic(settings, 1, 1, discrete=False)
     model.value_weights[0].assign([[1.0]])
     observ = 10 * tf.range(1.0, len(time) + 1)[:, None]
     zeros = tf.zeros_like(observ)

@@ -1,4 +1,4 @@
-from benchmarks.kills import kill_repeatedly
+from tests.kills import kill_repeatedly
 
 
 def test_a_run_survives_kill_9(tmp_path):

@@ -11,7 +11,7 @@ import gymnasium
 import numpy as np
 
 import configs
-from benchmarks.processes import TINY
+from tests.processes import TINY
 
 ENV = f"{__file__}:Toy"
 

@@ -7,8 +7,8 @@ import subprocess
 import sys
 import time
 
-from agents.playback.opening import open_run
 from agents.runs import metrics
+from agents.runs.opening import open_run
 from tests.agents.runs import toy
 from tests.two_nodes import private_ray_variables
 

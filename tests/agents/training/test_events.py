@@ -6,7 +6,7 @@ from tensorboard.plugins.hparams import metadata
 
 import configs
 from agents.training.launch import Launch, train
-from envs.workers import InProcessWorker
+from envs.vector.workers import InProcessWorker
 
 
 def test_tensorboard_gets_the_video_the_config_as_text_and_the_hparams(tmp_path):

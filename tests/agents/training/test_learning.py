@@ -5,7 +5,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import configs
 from agents.training.launch import Launch, train
-from envs.workers import InProcessWorker
+from envs.vector.workers import InProcessWorker
 
 ECHO = ["env=tests.fakes:Echo", "max_length=4", "steps=12000", "num_agents=25", "eval_episodes=10"]
 ORIGINAL = [

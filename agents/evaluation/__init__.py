@@ -1,0 +1,1 @@
+"""Plays a policy's episodes, to score, trace and film them, in training and afterwards."""

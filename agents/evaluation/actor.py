@@ -1,0 +1,70 @@
+"""A model's policy as a function on NumPy arrays."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import tensorflow.compat.v1 as tf
+
+from agents.model import graph
+from agents.model.actor_critic import ActorCritic
+from agents.runs.checkpoints import Checkpoint
+from agents.runs.errors import RunError
+from configs import Config
+
+
+class Actor:
+    """Acts with the weights that `sess` holds at the time, on the network's side of the ranges."""
+
+    def __init__(self, model: ActorCritic, sess: tf.Session) -> None:
+        self.model, self.sess = model, sess
+        self.memory_size = model.history_size + model.state_size
+        self.noise_size = model.action_head.size
+        with sess.graph.as_default():
+            observ = tf.placeholder(tf.float32, [None, model.observ_size])
+            memory = tf.placeholder(tf.float32, [None, self.memory_size])
+            temperature = tf.placeholder(tf.float32, [])
+            noise = tf.placeholder(tf.float32, [None, self.noise_size])
+            self._most_likely = sess.make_callable(model.play(observ, memory), [observ, memory])
+            inputs = [observ, memory, temperature, noise]
+            self._sampled = sess.make_callable(model.play(*inputs), inputs)
+
+    @classmethod
+    def restore(cls, config: Config, checkpoint: Checkpoint) -> "Actor":
+        """An actor with a graph and a session of its own."""
+        with tf.Graph().as_default():
+            model = model_for(config, checkpoint)
+            sess = tf.Session(config=graph.session_config())
+            load(sess, model.policy_variables, checkpoint.arrays)
+        return cls(model, sess)
+
+    def __call__(
+        self,
+        observ: np.ndarray,
+        memory: np.ndarray,
+        temperature: float = 0.0,
+        noise: np.ndarray | None = None,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Returns actions and the next memory. A temperature needs standard normal `noise`."""
+        observ = observ.reshape(len(observ), -1)
+        if temperature:
+            return self._sampled(observ, memory, temperature, noise)
+        return self._most_likely(observ, memory)
+
+
+def model_for(config: Config, checkpoint: Checkpoint) -> ActorCritic:
+    observ_size = checkpoint.input_size // config.frame_stack
+    return ActorCritic(config, observ_size, checkpoint.action_size, checkpoint.discrete)
+
+
+def load(
+    sess: tf.Session, variables: Mapping[str, tf.Variable], arrays: Mapping[str, np.ndarray]
+) -> None:
+    """Sets all of `variables`, or says which one the checkpoint cannot fill."""
+    for name, variable in variables.items():
+        found = arrays[name].shape if name in arrays else "nothing"
+        if found != tuple(variable.shape):
+            raise RunError(
+                f"The checkpoint does not fit the config: {name} needs shape "
+                f"{tuple(variable.shape)}, and it has {found}."
+            )
+    graph.assign(sess, variables, arrays)

@@ -1,0 +1,120 @@
+"""Films episodes at real-time speed, rendering only the frames that the video shows."""
+
+import contextlib
+import subprocess
+import time
+from collections.abc import Callable, Generator, Sequence
+from pathlib import Path
+from typing import Any
+
+import imageio_ffmpeg
+import numpy as np
+
+from agents.evaluation.episodes import Episode
+from agents.runs.errors import RunError
+from agents.runs.files import replacing
+from envs.vector.pool import WorkerPool
+
+MP4_FPS = 30
+GIF_FPS = 20  # A GIF counts in hundredths of a second.
+_DEFAULT_STEPS_PER_SECOND = 30
+_ENCODINGS = {
+    # Browsers play only yuv420p, which needs even sides.
+    ".mp4": "-f mp4 -c:v libx264 -crf 20 -pix_fmt yuv420p -vf pad=ceil(iw/2)*2:ceil(ih/2)*2",
+    ".gif": "-f gif -vf split[a][b];[a]palettegen=max_colors=64[p];[b][p]paletteuse=dither=none",
+}
+
+# Receives frames by `send`, and finishes on `close`.
+Sink = Generator[None, np.ndarray, None]
+
+
+class Filming:
+    """A watcher that hands each episode's frames to its sink, from `open_sink(number, fps)`."""
+
+    def __init__(
+        self, pool: WorkerPool, fps: float, open_sink: Callable[[int, float], Sink]
+    ) -> None:
+        self._pool, self._fps, self._open_sink = pool, fps, open_sink
+        self._sinks: dict[int, Sink] = {}
+        self._frames_per_step = 0.0
+
+    def __call__(self, episodes: Sequence[Episode]) -> None:
+        for episode in episodes:
+            if episode.length == 0:
+                self._begin(episode)
+        rate = self._frames_per_step
+        due = [e for e in episodes if (e.length * rate) // 1 > ((e.length - 1) * rate) // 1]
+        frames = self._pool.ask("render", [episode.slot for episode in due])
+        for episode in due:
+            if episode.slot in frames:
+                self._sinks[episode.number].send(_checked(frames[episode.slot]))
+        for episode in episodes:
+            if episode.finished:
+                self._sinks.pop(episode.number).close()
+
+    def _begin(self, episode: Episode) -> None:
+        steps_per_second = _steps_per_second(self._pool, episode)
+        fps = min(self._fps, steps_per_second)
+        self._frames_per_step = fps / steps_per_second
+        if dropped := self._sinks.get(episode.number):
+            dropped.close()
+        self._sinks[episode.number] = self._open_sink(episode.number, fps)
+        next(self._sinks[episode.number])
+
+
+class Window:
+    """A watcher that shows one episode at a time in the environment's window, in real time."""
+
+    def __init__(self, pool: WorkerPool) -> None:
+        self._pool = pool
+        self._start = self._step_seconds = self._next_render = 0.0
+
+    def __call__(self, episodes: Sequence[Episode]) -> None:
+        for episode in episodes:
+            if episode.length == 0:
+                self._start = time.monotonic()
+                self._step_seconds = 1 / _steps_per_second(self._pool, episode)
+            # Moving the camera waits for the window's next frame, which may be many steps away.
+            if episode.length == 0 or time.monotonic() >= self._next_render:
+                self._pool.ask("render", [episode.slot])
+                self._next_render = time.monotonic() + 1 / MP4_FPS
+            time.sleep(max(0, self._start + episode.length * self._step_seconds - time.monotonic()))
+
+
+def file_sink(path: Path, fps: float) -> Sink:
+    """Writes an H.264 MP4 or, by the suffix, a GIF."""
+    frame = yield
+    height, width = frame.shape[:2]
+    source = f"-f rawvideo -pix_fmt rgb24 -s {width}x{height} -r {fps} -i -"
+    command = [imageio_ffmpeg.get_ffmpeg_exe(), *f"-v error -xerror -y {source}".split()]
+    with replacing(path) as file:
+        # imageio's own writer does not look at the exit code, so a full disk would go unnoticed.
+        encoder = subprocess.Popen(
+            [*command, *_ENCODINGS[path.suffix].split(), f"file:{file.name}"],
+            stdin=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            process_group=0,  # After Ctrl-C it finishes the frames that it has.
+        )
+        assert encoder.stdin
+        with contextlib.suppress(GeneratorExit, BrokenPipeError):
+            while True:
+                encoder.stdin.write(frame.data)
+                frame = yield
+        complaint = encoder.communicate()[1].decode(errors="replace").partition("\n")[0]
+        if encoder.returncode:
+            raise OSError(complaint.rpartition(": ")[2] or "ffmpeg was killed")
+
+
+def _steps_per_second(pool: WorkerPool, episode: Episode) -> float:
+    return (
+        pool.ask("steps_per_second", [episode.slot]).get(episode.slot) or _DEFAULT_STEPS_PER_SECOND
+    )
+
+
+def _checked(frame: Any) -> np.ndarray:
+    if np.ndim(frame) != 3:
+        raise RunError(
+            "The environment's render() gives no picture in the 'rgb_array' mode, so it can be "
+            "scored (--novideo) but not filmed."
+        )
+    return np.ascontiguousarray(np.asarray(frame, np.uint8)[..., :3])

@@ -1,0 +1,91 @@
+"""Writes `ActorCritic.play`, between the range maps, as a SavedModel or a TensorFlow Lite model."""
+
+import re
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import tensorflow.compat.v1 as tf
+
+from agents.evaluation.actor import Actor
+from agents.runs.checkpoints import Checkpoint
+from agents.runs.errors import RunError
+from configs import Config
+from envs.quiet import silenced
+from envs.spaces import Range, Spaces
+
+
+def write_savedmodel(config: Config, checkpoint: Checkpoint, spaces: Spaces, folder: Path) -> None:
+    actor = Actor.restore(config, checkpoint)
+    with actor.sess as sess:
+        inputs, outputs = _signature(actor, spaces)
+        # Keeps only what acting needs, with the weights as constants.
+        names = [tensor.op.name for tensor in [*inputs.values(), *outputs.values()]]
+        frozen = tf.graph_util.convert_variables_to_constants(sess, sess.graph_def, names)
+    with tf.Session(graph=tf.Graph()) as sess:
+        tf.import_graph_def(frozen, name="")
+        inputs, outputs = (
+            {key: sess.graph.get_tensor_by_name(tensor.name) for key, tensor in tensors.items()}
+            for tensors in (inputs, outputs)
+        )
+        try:
+            tf.saved_model.simple_save(sess, str(folder / "saved_model"), inputs, outputs)
+        except tf.errors.OpError as error:  # A full disk, for one.
+            raise OSError(error.message) from None
+
+
+def write_tflite(config: Config, checkpoint: Checkpoint, spaces: Spaces, folder: Path) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        write_savedmodel(config, checkpoint, spaces, Path(scratch))
+        # Only the newer converter keeps the names of the inputs and outputs.
+        converter = tf.compat.v2.lite.TFLiteConverter
+        try:
+            with silenced():
+                model = converter.from_saved_model(str(Path(scratch, "saved_model"))).convert()
+        except Exception as error:  # The converter's own error class is not public.
+            lacking = ", ".join(re.findall(r"(?m)^(?:TF Select|Custom) ops: (.+)", str(error)))
+            if not lacking:
+                raise
+            raise RunError(
+                f"TensorFlow Lite lacks operations that the network uses: {lacking}. "
+                "Use --format=savedmodel."
+            ) from None
+    (folder / "policy.tflite").write_bytes(model)
+
+
+def _signature(actor: Actor, spaces: Spaces) -> tuple[dict[str, tf.Tensor], dict[str, tf.Tensor]]:
+    """The inputs and outputs by name. A policy without a memory has no tensors for it."""
+    observ = tf.placeholder(tf.float32, [None, *spaces.observ.low.shape], "observation")
+    memory = tf.placeholder(tf.float32, [None, actor.memory_size], "memory")
+    flat = tf.reshape(observ, [-1, spaces.observ_size])
+    action, next_memory = actor.model.play(
+        _normalize(flat, spaces.observ), memory if actor.memory_size else flat[:, :0]
+    )
+    inputs = {"observation": observ}
+    outputs = {"action": tf.identity(_env_action(action, spaces), "action")}
+    if actor.memory_size:
+        inputs["memory"], outputs["next_memory"] = memory, tf.identity(next_memory, "next_memory")
+    return inputs, outputs
+
+
+def _normalize(observ: tf.Tensor, box: Range) -> tf.Tensor:
+    if not box.bounded:
+        return observ
+    # Lite has only 32 bits, whose rounding of the centre shows in a narrow range far from zero.
+    rounded = box.center.astype(np.float32)
+    remainder = (box.center - rounded) / box.radius
+    return (observ - _row(rounded)) / _row(box.radius) - _row(remainder)
+
+
+def _env_action(action: tf.Tensor, spaces: Spaces) -> tf.Tensor:
+    box = spaces.action
+    if box is None:
+        return action + spaces.action_start
+    action = action * _row(box.radius) + _row(box.center)
+    action = tf.minimum(tf.maximum(action, _row(box.low)), _row(box.high))
+    return tf.reshape(action, [-1, *box.low.shape])
+
+
+def _row(values: np.ndarray) -> tf.Tensor:
+    largest = np.finfo(np.float32).max
+    return tf.constant(np.clip(np.ravel(values), -largest, largest), tf.float32)

@@ -1,0 +1,1 @@
+"""The networks, their heads and normalizers, and the same policy in NumPy."""

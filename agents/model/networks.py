@@ -1,0 +1,68 @@
+"""Networks turn observations into the features that the action and value heads read."""
+
+import pkgutil
+from collections.abc import Sequence
+
+import tensorflow.compat.v1 as tf
+
+from agents.model.layers import Layers
+from configs import Config, ConfigError
+from configs.built_in import NETWORKS
+from envs.compat.user_code import load_object
+
+
+class Network:
+    """Separate stacks of dense layers for policy and value, and the base of every network.
+
+    `observ` is [batch, observ_size], flattened and normalised. A subclass makes its variables
+    through `layers`. A recurrent one sets `state_size` and defines `recur`.
+    """
+
+    state_size = 0
+
+    def __init__(self, config: Config, observ_size: int, layers: Layers) -> None:
+        sizes = self._policy_sizes(config)
+        self.policy_stack = layers.stack("policy", observ_size, sizes, config.activation)
+        self.value_stack = layers.stack(
+            "value", observ_size, config.value_layers, config.activation
+        )
+
+    def policy(self, observ: tf.Tensor) -> tf.Tensor:
+        """The policy's features, or the inputs of `recur`."""
+        return self.policy_stack(observ)
+
+    def value(self, observ: tf.Tensor) -> tf.Tensor:
+        """The value function's features."""
+        return self.value_stack(observ)
+
+    def recur(self, inputs: tf.Tensor, state: tf.Tensor) -> tf.Tensor:
+        """The next state, which also serves as the policy's features."""
+        raise NotImplementedError
+
+    def _policy_sizes(self, config: Config) -> Sequence[int]:
+        return config.policy_layers
+
+
+class LinearNetwork(Network):
+    def _policy_sizes(self, config: Config) -> Sequence[int]:
+        return ()
+
+
+class RecurrentNetwork(Network):
+    def __init__(self, config: Config, observ_size: int, layers: Layers) -> None:
+        super().__init__(config, observ_size, layers)
+        self.state_size = config.gru_units or config.policy_layers[-1]
+        self.gru = layers.gru("policy/gru", self.policy_stack.size, self.state_size)
+
+    def recur(self, inputs: tf.Tensor, state: tf.Tensor) -> tf.Tensor:
+        return self.gru(inputs, state)
+
+    def _policy_sizes(self, config: Config) -> Sequence[int]:
+        return config.policy_layers[:-1]
+
+
+def network_class(name: str) -> type[Network]:
+    chosen = pkgutil.resolve_name(NETWORKS[name]) if name in NETWORKS else load_object(name)
+    if not (isinstance(chosen, type) and issubclass(chosen, Network)):
+        raise ConfigError(f"The network {name} must be a subclass of agents.Network.")
+    return chosen

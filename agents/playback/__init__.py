@@ -1,1 +1,0 @@
-"""Using a trained policy: acting, scoring, filming and exporting."""

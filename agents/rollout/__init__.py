@@ -1,0 +1,1 @@
+"""A rollout, which is what the learner learns from, and the ways to collect one."""

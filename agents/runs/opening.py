@@ -1,0 +1,99 @@
+"""Opens a run folder, ours or the original's, without running anything that it names."""
+
+import dataclasses
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from agents.legacy import formats
+from agents.runs import checkpoints
+from agents.runs.checkpoints import Checkpoint
+from agents.runs.errors import RunError
+from agents.runs.folder import CONFIG_NAME
+from configs import Config, loading
+from configs.errors import nearest
+from envs.compat.user_code import names_code
+from envs.spaces import Spaces
+
+PRETRAINED = Path(__file__).with_name("pretrained")
+_MAX_LISTED = 20
+
+
+@dataclasses.dataclass(frozen=True)
+class SavedRun:
+    folder: Path
+    config: Config
+    is_original: bool
+
+    def checkpoint(self, name: str | None = None) -> Checkpoint:
+        """The checkpoint of that name, or the newest complete one."""
+        if self.is_original:
+            return formats.read_checkpoint(self.folder, self.config, name)
+        if name not in (None, "latest"):
+            return checkpoints.read_named(self.folder, str(name))
+        if latest := checkpoints.read_latest(self.folder):
+            return latest
+        raise RunError(f"{self.folder} has no checkpoint yet.")
+
+    def adjusted(self, overrides: Iterable[str]) -> Config:
+        """The run's config with `key=value` overrides, which must fit its checkpoints."""
+        config = loading.override(self.config, overrides)
+        self.require_same_structure(config)
+        return config
+
+    def require_same_structure(self, config: Config, ignore: Iterable[str] = ()) -> None:
+        for key in self.config.structural_changes(config):
+            if key not in ignore:
+                raise RunError(
+                    f"Setting '{key}' is {getattr(config, key)!r}, which does not fit the "
+                    f"checkpoints of {self.folder}: they need {getattr(self.config, key)!r}."
+                )
+
+    def require_trust(self, config: Config, named: Iterable[str], in_python: bool = False) -> None:
+        """Refuses the code that `config` takes from the folder, unless the user `named` it too."""
+        named = set(named)
+        for key, remedy in (("env", "--env"), ("network", "--set network=FILE.py:CLASS")):
+            reference = getattr(config, key)
+            if names_code(reference) and reference not in named:
+                advice = f"Supply it yourself with {remedy}, or pass --trust_config"
+                raise RunError(
+                    f"The config of {self.folder} names code to run: {key}: {reference!r}. "
+                    f"{'Pass trust_config=True' if in_python else advice} if you trust it."
+                )
+
+
+def open_run(folder: str | os.PathLike[str]) -> SavedRun:
+    folder = Path(folder).expanduser()
+    path = folder / CONFIG_NAME
+    if not folder.is_dir():
+        siblings = [str(each) for each in folder.parent.glob("*") if each.is_dir()]
+        raise RunError(f"There is no folder {folder}.{nearest(folder, siblings)}")
+    if not path.is_file():
+        runs = sorted(f"\n  {each.parent}" for each in folder.glob(f"*/{CONFIG_NAME}"))
+        if not runs:
+            raise RunError(f"{folder} is not a run folder: it has no {CONFIG_NAME}.")
+        earlier = f" The last {_MAX_LISTED}:" if len(runs) > _MAX_LISTED else ""
+        listed = "".join(runs[-_MAX_LISTED:])
+        raise RunError(f"{folder} is a folder of runs; choose one.{earlier}{listed}")
+    if formats.is_original_config(path):
+        return SavedRun(folder, formats.read_config(path), is_original=True)
+    return SavedRun(folder, loading.load_stored(path), is_original=False)
+
+
+def pretrained_folder(name: str) -> Path:
+    names = [path.parent.name for path in PRETRAINED.glob(f"*/{CONFIG_NAME}")]
+    if name not in names:
+        raise RunError(f"There is no pretrained policy '{name}'.{nearest(name, names)}")
+    return PRETRAINED / name
+
+
+def require_matching_sizes(checkpoint: Checkpoint, config: Config, spaces: Spaces) -> None:
+    def describe(observ_size: int, action_size: int, discrete: bool) -> str:
+        kind = "discrete" if discrete else "continuous"
+        return f"{observ_size} observations and {action_size} {kind} actions"
+
+    observ_size = checkpoint.input_size // config.frame_stack
+    saved = describe(observ_size, checkpoint.action_size, checkpoint.discrete)
+    given = describe(spaces.observ_size, spaces.action_size, spaces.action is None)
+    if saved != given:
+        raise RunError(f"The policy has {saved}, but the environment {config.env} has {given}.")

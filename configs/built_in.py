@@ -1,0 +1,14 @@
+"""The built-in networks and objectives, by the names that configs give them.
+
+They are text, so that a misspelt name is refused without loading TensorFlow.
+"""
+
+NETWORKS = {
+    "linear": "agents.model.networks:LinearNetwork",
+    "forward": "agents.model.networks:Network",
+    "recurrent": "agents.model.networks:RecurrentNetwork",
+}
+OBJECTIVES = {
+    "kl_penalty": "agents.ppo.objectives:KLPenalty",
+    "clipped": "agents.ppo.objectives:ClippedRatio",
+}

@@ -1,0 +1,72 @@
+"""The kinds of value that settings take, and the marks that a setting can carry."""
+
+import dataclasses
+import re
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from configs.built_in import NETWORKS
+from configs.errors import nearest
+
+
+@dataclasses.dataclass(frozen=True)
+class Structural:
+    """Marks a setting that shapes the checkpoint, so that a resumed run cannot change it."""
+
+
+@dataclasses.dataclass(frozen=True)
+class OnlyWith:
+    """Marks a setting that has no effect unless setting `key` has `value`.
+
+    If a setting has several of these marks, any one of them gives it its effect.
+    """
+
+    key: str
+    value: object
+
+
+def _refuse_bool(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("it must be a number")
+    return value
+
+
+def _split_layers(value: Any) -> Any:
+    if isinstance(value, str):
+        return [size for size in re.split(r"[,\s]+", value.strip("() ")) if size]
+    if isinstance(value, int | float):
+        return [value]
+    return [] if value is None else value
+
+
+def _split_names(value: Any) -> Any:
+    return [name.strip() for name in value.split(",")] if isinstance(value, str) else value
+
+
+def _check_network(name: str) -> str:
+    if name not in NETWORKS and ":" not in name:
+        choices = ", ".join(NETWORKS)
+        raise ValueError(f"it must be {choices} or FILE.py:CLASS.{nearest(name, NETWORKS)}")
+    return name
+
+
+def _check_pattern(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"it is not a regular expression ({error})") from None
+    return pattern
+
+
+Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_refuse_bool)]
+Positive = Annotated[Number, Field(gt=0)]
+NonNegative = Annotated[Number, Field(ge=0)]
+Fraction = Annotated[Number, Field(ge=0, le=1)]
+Integer = Annotated[int, BeforeValidator(_refuse_bool)]
+Count = Annotated[Integer, Field(ge=1, lt=2**31)]
+Steps = Annotated[Integer, Field(ge=1, lt=2**62)]
+Layers = Annotated[tuple[Count, ...], BeforeValidator(_split_layers), Structural()]
+Names = Annotated[tuple[str, ...], Field(min_length=1), BeforeValidator(_split_names)]
+NetworkName = Annotated[str, AfterValidator(_check_network)]
+Pattern = Annotated[str, AfterValidator(_check_pattern)]

@@ -1,0 +1,24 @@
+"""Registers this project's own tasks with Gymnasium."""
+
+import gymnasium
+
+NAMESPACE = "minitaur_ppo"
+_EPISODE_STEPS = 1000
+OUR_TASKS = {
+    "MinitaurBulletEnv-v0": "envs.minitaur:MinitaurBulletEnv",
+    "MinitaurBulletDuckEnv-v0": "envs.minitaur:MinitaurBulletDuckEnv",
+    "MinitaurReactiveEnv-v0": "envs.minitaur:MinitaurReactiveEnv",
+    "MinitaurTrottingEnv-v0": "envs.minitaur:MinitaurTrottingEnv",
+    "HopperBulletEnv-v0": "envs.walkers:HopperBulletEnv",
+    "Walker2DBulletEnv-v0": "envs.walkers:Walker2DBulletEnv",
+    "HalfCheetahBulletEnv-v0": "envs.walkers:HalfCheetahBulletEnv",
+    "AntBulletEnv-v0": "envs.walkers:AntBulletEnv",
+    "HumanoidBulletEnv-v0": "envs.walkers:HumanoidBulletEnv",
+}
+for _id, _entry_point in OUR_TASKS.items():
+    gymnasium.register(
+        f"{NAMESPACE}/{_id}",
+        _entry_point,
+        max_episode_steps=_EPISODE_STEPS,
+        disable_env_checker=True,
+    )

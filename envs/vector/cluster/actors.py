@@ -1,0 +1,93 @@
+"""Workers that are Ray actors."""
+
+import collections
+import contextlib
+import dataclasses
+import os
+import pickle
+import textwrap
+from typing import Any
+
+import ray
+
+from envs.spaces import Spaces
+from envs.vector.cluster.shipping import SUBFOLDER
+from envs.vector.group import EnvGroup, EnvRecipe
+from envs.vector.workers import SECONDS_TO_CLOSE, WorkerLostError, answer, unpacked
+
+
+class RayWorkers:
+    """Starts workers on the connected cluster. `env` is the reference that holds on its nodes.
+
+    The first ones reserve a free core each. Further ones, replacements among them, reserve none,
+    so that a run goes on with the cores that are left rather than wait for a lost node.
+    """
+
+    def __init__(self, env: str) -> None:
+        self._env = env
+        self.free_cores = int(ray.available_resources().get("CPU", 0))
+
+    def __call__(self, recipe: EnvRecipe, spaces: Spaces) -> "RayWorker":
+        cores = min(self.free_cores, 1)
+        self.free_cores -= cores
+        return RayWorker(dataclasses.replace(recipe, env=self._env), spaces, cores)
+
+
+class RayWorker:
+    def __init__(self, recipe: EnvRecipe, spaces: Spaces, cores: int) -> None:
+        placed: Any = ray.remote(num_cpus=cores, scheduling_strategy="SPREAD")(_Actor)
+        self._start = lambda: placed.remote(recipe, spaces)
+        self._actor = self._start()
+        self._may_start_again = True
+        self._calls: collections.deque[tuple[bytes, ray.ObjectRef]] = collections.deque()
+
+    def send(self, method: str, *args: Any) -> None:
+        # As bytes, since Ray is slower with small arrays and delivers them read-only.
+        self._submit(pickle.dumps((method, args)))
+
+    def receive(self, seconds: float) -> Any:
+        try:
+            reply = ray.get(self._calls[0][1], timeout=seconds)
+        except TimeoutError:
+            raise
+        except ray.exceptions.RayError as error:
+            if not self._may_start_again:
+                raise WorkerLostError(_fate(error)) from None
+            self._start_again()
+            raise TimeoutError from None
+        self._may_start_again = False
+        self._calls.popleft()
+        return unpacked(reply)
+
+    def close(self) -> None:
+        self.send("close")
+        with contextlib.suppress(ray.exceptions.RayError):
+            ray.get(self._calls[-1][1], timeout=SECONDS_TO_CLOSE)
+        ray.kill(self._actor)
+
+    def _submit(self, request: bytes) -> None:
+        self._calls.append((request, self._actor.call.remote(request)))
+
+    def _start_again(self) -> None:
+        """Ray may place a new actor on a node whose loss it has yet to notice. Nothing is lost."""
+        self._may_start_again = False
+        self._actor = self._start()
+        for _ in range(len(self._calls)):
+            self._submit(self._calls.popleft()[0])
+
+
+class _Actor:
+    def __init__(self, recipe: EnvRecipe, spaces: Spaces) -> None:
+        with contextlib.suppress(FileNotFoundError):  # Nothing had to be shipped.
+            os.chdir(SUBFOLDER)
+        self._group = EnvGroup(recipe, spaces)
+
+    def call(self, request: bytes) -> bytes:
+        return answer(self._group, request)
+
+
+def _fate(error: Exception) -> str:
+    if isinstance(error, ray.exceptions.ActorUnavailableError):
+        return "died, or its node did"
+    # Ray lists the actor's ids first, and ends with the reason.
+    return f"died ({textwrap.shorten(str(error).strip().splitlines()[-1], 200)})"

@@ -1,0 +1,95 @@
+"""Joins a Ray cluster, or starts one that only this machine can reach."""
+
+import contextlib
+import importlib.util
+import ipaddress
+import logging
+import os
+import socket
+import tempfile
+import urllib.parse
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import configs
+import envs
+from envs.errors import ClusterError
+from envs.vector.cluster import shipping
+
+LOCAL = "local"
+_SECONDS_TO_ANSWER = 5
+# By default Ray's object store may take a third of the memory, and our messages are small.
+_NEW_CLUSTER = {"include_dashboard": False, "object_store_memory": 200 * 2**20}
+# Despite its name, this makes Ray use 127.0.0.1 on every system. Ray reads it when it is imported.
+LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+
+
+def require_ray() -> None:
+    # Tune is what needs pyarrow, so a plain `pip install ray` lacks it.
+    if not all(map(importlib.util.find_spec, ("ray", "pyarrow"))):
+        raise ClusterError("This needs the ray extra. In the checkout: pip install '.[ray]'")
+
+
+@contextlib.contextmanager
+def connected(address: str, env: str = "", packages: Sequence[Path] = ()) -> Iterator[str]:
+    """Connects to `local`, `auto` or `HOST:PORT`. Yields the reference to `env` for the nodes.
+
+    The nodes get a copy of `env`'s files, of `packages` and of the code that workers run, so they
+    need only the dependencies.
+    """
+    require_ray()
+    # Even an empty one has its use: without it, Ray puts the user's folder first on the path.
+    with tempfile.TemporaryDirectory() as working_dir:
+        env = shipping.stage(env, Path(working_dir))
+        if address == LOCAL or (address != "auto" and _reach(address).is_loopback):
+            os.environ.update(LOOPBACK_ONLY)
+        import ray
+
+        ours = [package.__path__[0] for package in (configs, envs)]
+        runtime_env = {
+            "working_dir": working_dir,
+            "py_modules": [*ours, *map(str, packages)],
+            "excludes": ["__pycache__"],
+        }
+        options: dict[str, Any] = _NEW_CLUSTER if address == LOCAL else {}
+        try:
+            with without_dashboard():
+                ray.init(address, runtime_env=runtime_env, logging_level=logging.ERROR, **options)
+        except (ConnectionError, RuntimeError, ray.exceptions.RayError) as error:
+            raise ClusterError(
+                f"Cannot join the Ray cluster at {address}, of which this machine must be a node. "
+                f"{error.__cause__ or error}"
+            ) from None
+    try:
+        yield env
+    finally:
+        ray.shutdown()
+
+
+def without_dashboard() -> contextlib.AbstractContextManager[object]:
+    """Heads that start in this context have no dashboard process.
+
+    `include_dashboard=False` still starts one, and even with usage statistics off it asks the
+    metadata addresses of three clouds where it is running. Ray has no setting against that.
+    """
+    return mock.patch("ray._private.node.Node.start_api_server")
+
+
+def _reach(address: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
+    """The head's IP address. Ray itself would wait minutes for one that is not there."""
+    try:
+        parts = urllib.parse.urlsplit(f"//{address}")
+        if not (parts.hostname and parts.port) or parts.netloc != address:
+            raise ValueError
+        with socket.create_connection((parts.hostname, parts.port), _SECONDS_TO_ANSWER) as head:
+            return ipaddress.ip_address(head.getpeername()[0])
+    except ValueError:
+        raise ClusterError(
+            f"A Ray address is HOST:PORT, auto or {LOCAL}, not '{address}'."
+        ) from None
+    except OSError as error:
+        raise ClusterError(
+            f"No Ray cluster answers at {address}: {error.strerror or error}."
+        ) from None

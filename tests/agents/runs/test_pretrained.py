@@ -1,0 +1,26 @@
+import pytest
+
+from agents.evaluation.playback import PlaybackOptions, show
+from agents.runs.opening import PRETRAINED, open_run, pretrained_folder
+
+# Well above what standing still earns, with room for another processor's rounding.
+LEAST_SCORES = {
+    "hopper_fast": 1500,
+    "walker_fast": 1300,
+    "cheetah_fast": 2000,
+    "ant_fast": 2000,
+    "minitaur_fast": 8,
+    "trotting_fast": 4,
+}
+
+
+def test_every_shipped_policy_is_listed_here():
+    assert {folder.name for folder in PRETRAINED.iterdir()} == set(LEAST_SCORES)
+
+
+@pytest.mark.parametrize("name", LEAST_SCORES)
+def test_shipped_policy_is_small_and_walks(name):
+    run = open_run(pretrained_folder(name))
+    assert sum(file.stat().st_size for file in run.folder.iterdir()) < 1e6
+    episodes = show(run.config, run.checkpoint(), PlaybackOptions(episodes=3, env_processes=False))
+    assert sorted(episode.score for episode in episodes)[1] > LEAST_SCORES[name]

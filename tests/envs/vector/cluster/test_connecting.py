@@ -1,0 +1,69 @@
+"""What is sent to a cluster, and what is refused before Ray is loaded."""
+
+import importlib.util
+import socket
+
+import pytest
+
+from envs.errors import ClusterError
+from envs.vector.cluster import shipping
+from envs.vector.cluster.connection import connected
+
+
+def make_files(folder, *names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(name)
+
+
+def shipped(target):
+    folder = target / shipping.SUBFOLDER
+    return {str(file.relative_to(folder)) for file in folder.rglob("*") if file.is_file()}
+
+
+def test_code_and_models_are_shipped_but_not_secrets_runs_or_virtual_environments(tmp_path):
+    wanted = {"task.py", "helpers/gait.py", "robot.urdf", "meshes/Leg.STL"}
+    others = [".env", ".secrets.json", ".git/a.json", "id_rsa", "film.mp4"]
+    others += ["venv/pyvenv.cfg", "venv/lib/a.py", "runs/a/versions.jsonl", "runs/a/model.npz"]
+    make_files(tmp_path / "mine", *wanted, *others)
+    assert shipping.stage(f"{tmp_path}/mine/task.py:Task", tmp_path / "out") == "task.py:Task"
+    assert shipped(tmp_path / "out") == wanted
+
+
+def test_a_module_is_shipped_only_if_it_lies_in_the_current_folder(tmp_path, monkeypatch):
+    make_files(tmp_path / "mine", "robots/__init__.py", "robots/dog.py")
+    monkeypatch.chdir(tmp_path / "mine")
+    for reference in ("HopperBulletEnv-v0", "gymnasium.envs.classic_control:PendulumEnv"):
+        assert shipping.stage(reference, tmp_path / "out") == reference
+        assert not shipped(tmp_path / "out")
+    assert shipping.stage("robots.dog:Dog", tmp_path / "out") == "robots.dog:Dog"
+    assert shipped(tmp_path / "out") == {"robots/__init__.py", "robots/dog.py"}
+
+
+def test_too_large_a_folder_is_refused_before_anything_is_copied(tmp_path):
+    make_files(tmp_path / "mine", "task.py")
+    with (tmp_path / "mine/terrain.obj").open("wb") as file:
+        file.truncate(shipping.MAX_BYTES)
+    with pytest.raises(ClusterError, match=r"mine is too large.*100 MiB"):
+        shipping.stage(f"{tmp_path}/mine/task.py:Task", tmp_path / "out")
+    assert not shipped(tmp_path / "out")
+
+
+@pytest.mark.parametrize("address", ["head", "head:port", "ray://head:10001", "6379", "head:1/a"])
+def test_a_malformed_address_is_refused(address):
+    with pytest.raises(ClusterError, match="HOST:PORT, auto or local"), connected(address):
+        pass
+
+
+def test_an_address_at_which_nothing_listens_is_refused():
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{reserved.getsockname()[1]}"
+        with pytest.raises(ClusterError, match="No Ray cluster answers"), connected(address):
+            pass
+
+
+def test_without_ray_the_message_says_how_to_install_it(monkeypatch):
+    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
+    with pytest.raises(ClusterError, match=r"pip install '\.\[ray\]'"), connected("local"):
+        pass
