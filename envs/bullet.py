@@ -1,45 +1,69 @@
 """What all PyBullet environments share: the connection and the camera."""
 
-import dataclasses
+import copy
+import math
+import os
+import pathlib
+import tempfile
+import uuid
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import gymnasium
 import numpy as np
+import pydantic
 
+from envs.arguments import Arguments, Count, Number, Positive, check
 from envs.compat.internals.zero_pages import releasing_zero_pages
 from envs.quiet import silenced
+from envs.shadows import Picture, with_shadows
 
 with silenced():
     import pybullet
 
 FRAME_WIDTH, FRAME_HEIGHT = 480, 360
+MAX_FRAME_SIDE = 4096
+FIELD_OF_VIEW = 60.0  # Degrees, from the bottom of a frame to its top.
+SUN_DIRECTION = (-0.35, -0.45, 0.82)
+# In camera distances: how far away the sun is, and how far from the target it casts shadows.
+SUN_DISTANCE, SHADOW_REACH = 10.0, 0.7
+
+_FILE_PREFIX = uuid.uuid4().hex
+
+RenderMode = Literal["rgb_array", "human"] | None
+_Pixels = Annotated[Count, pydantic.Field(le=MAX_FRAME_SIDE)]
 
 
-@dataclasses.dataclass(frozen=True)
-class Camera:
+class Camera(Arguments):
     """A view of a point, from `distance` metres and at angles in degrees."""
 
-    distance: float = 2.5
-    yaw: float = 20.0
-    pitch: float = -20.0
+    distance: Positive = 2.5
+    yaw: Number = 20.0
+    pitch: Number = -20.0
+    width: _Pixels = FRAME_WIDTH
+    height: _Pixels = FRAME_HEIGHT
+
+    def adjusted(self, **changes: float) -> "Camera":
+        return check(Camera, {**self.model_dump(), **changes})
 
     def photograph(self, client: int, target: Sequence[float]) -> np.ndarray:
         """Returns an RGB frame from the software renderer, which needs no display."""
         view = pybullet.computeViewMatrixFromYawPitchRoll(
             target, self.distance, self.yaw, self.pitch, 0, 2
         )
-        projection = pybullet.computeProjectionMatrixFOV(60, FRAME_WIDTH / FRAME_HEIGHT, 0.1, 100)
-        pixels = pybullet.getCameraImage(
-            FRAME_WIDTH,
-            FRAME_HEIGHT,
-            view,
-            projection,
-            renderer=pybullet.ER_TINY_RENDERER,
-            flags=pybullet.ER_NO_SEGMENTATION_MASK,
-            physicsClientId=client,
-        )[2]
-        return np.asarray(pixels, np.uint8).reshape(FRAME_HEIGHT, FRAME_WIDTH, 4)[..., :3].copy()
+        lens = pybullet.computeProjectionMatrixFOV(
+            FIELD_OF_VIEW, self.width / self.height, 0.1, 100 + self.distance
+        )
+        seen = _take_picture(client, self.width, self.height, view, lens)
+
+        away = SUN_DISTANCE * self.distance
+        view = pybullet.computeViewMatrix(
+            np.add(target, np.multiply(away, SUN_DIRECTION)), target, (0, 0, 1)
+        )
+        angle = 2 * math.degrees(math.atan(SHADOW_REACH / SUN_DISTANCE))
+        lens = pybullet.computeProjectionMatrixFOV(angle, 1, away / 2, away * 2)
+        side = self.height * 2 // 3 + 2
+        return with_shadows(seen, _take_picture(client, side, side, view, lens))
 
     def aim_window(self, client: int, target: Sequence[float]) -> None:
         pybullet.resetDebugVisualizerCamera(
@@ -47,20 +71,52 @@ class Camera:
         )
 
 
+def _take_picture(
+    client: int, width: int, height: int, view: Sequence[float], lens: Sequence[float]
+) -> Picture:
+    _, _, colours, depths, bodies = pybullet.getCameraImage(
+        width,
+        height,
+        view,
+        lens,
+        lightDirection=SUN_DIRECTION,
+        renderer=pybullet.ER_TINY_RENDERER,
+        physicsClientId=client,
+    )
+    return Picture(
+        np.asarray(colours, np.uint8).reshape(height, width, 4)[..., :3],
+        np.reshape(depths, (height, width)),
+        np.reshape(bodies, (height, width)),
+        np.reshape(lens, (4, 4)).T @ np.reshape(view, (4, 4)).T,
+    )
+
+
 class BulletEnv(gymnasium.Env[np.ndarray, np.ndarray]):
     """An environment with a physics server of its own, whose id is `client`.
 
     Subclasses give `reset`, `step`, the two spaces and `camera_target`. In the "human" mode,
     `render` moves the window's camera to the robot.
+
+    A copy or an unpickled environment runs the constructor again, for a server of its own. It then
+    takes over the bodies' state and all attributes but those in `bound_to_client`. A task that
+    changes its world after the constructor repeats those changes in `_resume`.
     """
 
     metadata: dict[str, Any] = {"render_modes": ["rgb_array", "human"], "render_fps": 60}  # noqa: RUF012
     camera = Camera()
+    bound_to_client: ClassVar[tuple[str, ...]] = ()
+    _made_with: tuple[tuple[Any, ...], dict[str, Any]]
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        env = super().__new__(cls)
+        env._made_with = args, kwargs
+        return env
 
     def __init__(self, step_seconds: float, render_mode: str | None = None) -> None:
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise ValueError(f"render_mode must be 'rgb_array' or 'human', not {render_mode!r}.")
         self.render_mode = render_mode
+        self.control_period = step_seconds
         self.metadata = {**self.metadata, "render_fps": 1 / step_seconds}
         with silenced(), releasing_zero_pages():
             self.client = pybullet.connect(
@@ -75,6 +131,10 @@ class BulletEnv(gymnasium.Env[np.ndarray, np.ndarray]):
         """The point that the camera follows."""
         raise NotImplementedError
 
+    def adjust_camera(self, **changes: float) -> None:
+        """Changes any of width, height, distance, yaw and pitch for the frames to come."""
+        self.camera = self.camera.adjusted(**changes)
+
     def render(self) -> Any:
         if self.render_mode == "rgb_array":
             return self.camera.photograph(self.client, self.camera_target())
@@ -87,3 +147,53 @@ class BulletEnv(gymnasium.Env[np.ndarray, np.ndarray]):
             with silenced():
                 pybullet.disconnect(self.client)
             self.client = -1
+
+    def __copy__(self) -> Self:
+        return copy.deepcopy(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        left_out = ("client", *self.bound_to_client)
+        attributes = {name: value for name, value in vars(self).items() if name not in left_out}
+        world = self._suspend() if self.client >= 0 else None
+        return _construct, (type(self), *self._made_with), (attributes, world)
+
+    def __setstate__(self, state: tuple[dict[str, Any], Any]) -> None:
+        attributes, world = state
+        vars(self).update(attributes)
+        if world is not None:
+            self._resume(world)
+
+    def _suspend(self) -> Any:
+        """Returns what `_resume` needs to go on from this moment in another server, or None."""
+        return save_physics(self.client)
+
+    def _resume(self, world: Any) -> None:
+        restore_physics(self.client, world)
+        # Saved contacts are taken up only between shapes that Bullet knows to be close.
+        pybullet.performCollisionDetection(self.client)
+        restore_physics(self.client, world)
+
+
+def _construct(task: type[BulletEnv], args: tuple[Any, ...], kwargs: dict[str, Any]) -> BulletEnv:
+    return task(*args, **kwargs)
+
+
+def save_physics(client: int) -> bytes:
+    """Returns the bodies' poses, speeds and contacts, but not their shapes or masses."""
+    with tempfile.TemporaryDirectory() as folder:
+        file = pathlib.Path(folder, "state.bullet")
+        pybullet.saveBullet(str(file), client)
+        return file.read_bytes()
+
+
+def restore_physics(client: int, physics: bytes) -> None:
+    """Applies what `save_physics` returned to a server that has loaded the same bodies."""
+    # The same state must get the same name: a server keeps a copy of each file it reads, by name.
+    name = f"{_FILE_PREFIX}-{os.getpid()}-{client}-{hash(physics):x}.bullet"
+    file = pathlib.Path(tempfile.gettempdir(), name)
+    try:
+        with file.open("xb") as stream:
+            stream.write(physics)
+        pybullet.restoreState(fileName=str(file), physicsClientId=client)
+    finally:
+        file.unlink(missing_ok=True)

@@ -31,6 +31,8 @@ NEAR_JOINT_LIMIT = 0.99
 class RunningEnv(BulletEnv):
     """Subclasses give the `model` and `_is_upright`, and may change the other settings."""
 
+    bound_to_client = ("_robot",)
+
     model: ClassVar[Model]
     upright_reward: ClassVar[float] = 1.0
     motor_cost_scale: ClassVar[float] = 1.0
