@@ -12,7 +12,6 @@ from gymnasium.envs.registration import load_env_creator
 
 from configs.errors import nearest
 from envs.compat import user_code
-from envs.compat.internals.default_client import with_own_client
 from envs.compat.old_gym import OldGymEnv, old_gym_specs
 from envs.errors import EnvError
 from envs.our_tasks import NAMESPACE, OUR_TASKS
@@ -115,6 +114,12 @@ def _construct(constructor: Callable[..., Any], kwargs: dict[str, Any]) -> gymna
     tidy = _is_in(constructor, _TIDY_PACKAGES)
     env = construct() if tidy else with_own_client(construct, direct_only=is_stock)
     return gymnasium.wrappers.TimeLimit(env, limit) if limit else env
+
+
+def with_own_client(construct: Callable[[], gymnasium.Env], **options: bool) -> gymnasium.Env:
+    from envs.compat.internals import default_client
+
+    return default_client.with_own_client(construct, **options)
 
 
 def _render_arguments(constructor: Callable[..., Any], mode: str) -> dict[str, Any]:

@@ -8,7 +8,8 @@ import tempfile
 
 import psutil
 
-from envs.vector.cluster.connection import LOOPBACK_ONLY, without_dashboard
+from envs.compat.internals.ray_dashboard import without_dashboard
+from envs.vector.cluster.connection import LOOPBACK_ONLY
 
 
 @contextlib.contextmanager

@@ -9,19 +9,10 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from envs.compat import stock
 from envs.errors import EnvError
 from envs.quiet import silenced
 
 _DEFAULT_FPS = 30
-
-
-def hide_notice() -> None:
-    """Keeps `import gym` from printing, in every worker, that gym is no longer maintained."""
-    with contextlib.suppress(ImportError):
-        from gym_notices import notices
-
-        notices.notices.clear()
 
 
 def old_gym_specs() -> dict[str, Any]:
@@ -66,7 +57,7 @@ class OldGymEnv(gymnasium.Env):
         self._quiet = silenced if is_stock else contextlib.nullcontext
         self._is_stock = is_stock
         if is_stock and render_mode == "human":
-            stock.open_window(env)
+            _stock().open_window(env)
         old = getattr(env, "metadata", {})
         fps = old.get("render_fps") or old.get("video.frames_per_second") or _DEFAULT_FPS
         self.metadata = {"render_modes": ["rgb_array", "human"], "render_fps": fps}
@@ -87,7 +78,7 @@ class OldGymEnv(gymnasium.Env):
                     self.env.seed(seed)
                 result = self.env.reset()
         if self._is_stock:
-            self.metadata["render_fps"] = 1 / stock.step_seconds(self.env)
+            self.metadata["render_fps"] = 1 / _stock().step_seconds(self.env)
         has_info = isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)
         observ, info = result if has_info else (result, {})
         return self._typed(observ), info
@@ -102,7 +93,7 @@ class OldGymEnv(gymnasium.Env):
 
     def render(self) -> Any:
         if self._is_stock:
-            return stock.render(self.env, self.render_mode)
+            return _stock().render(self.env, self.render_mode)
         if not hasattr(self.env, "render"):
             return None
         with contextlib.suppress(NotImplementedError):  # What `gym.Env` itself does.
@@ -119,3 +110,9 @@ class OldGymEnv(gymnasium.Env):
     def _typed(self, observ: Any) -> Any:
         space = self.observation_space
         return np.asarray(observ, space.dtype) if isinstance(space, spaces.Box) else observ
+
+
+def _stock() -> Any:
+    from envs.compat import stock
+
+    return stock

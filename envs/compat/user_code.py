@@ -10,8 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from configs.errors import ConfigError, nearest
-from envs.compat.internals.default_client import route_calls
-from envs.compat.old_gym import hide_notice
+from envs.compat.internals.gym_notice import hide_notice
 
 
 def names_code(reference: str) -> bool:
@@ -41,6 +40,8 @@ def load_module(name: str) -> ModuleType:
     folder = str(path.parent if is_file else Path.cwd())
     if folder not in sys.path:
         sys.path.append(folder)
+    from envs.compat.internals.default_client import route_calls
+
     route_calls()  # Before the module can copy PyBullet's functions with `from pybullet import`.
     hide_notice()
     try:

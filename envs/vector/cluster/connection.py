@@ -11,10 +11,10 @@ import urllib.parse
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import configs
 import envs
+from envs.compat.internals.ray_dashboard import without_dashboard
 from envs.errors import ClusterError
 from envs.vector.cluster import shipping
 
@@ -66,15 +66,6 @@ def connected(address: str, env: str = "", packages: Sequence[Path] = ()) -> Ite
         yield env
     finally:
         ray.shutdown()
-
-
-def without_dashboard() -> contextlib.AbstractContextManager[object]:
-    """Heads that start in this context have no dashboard process.
-
-    `include_dashboard=False` still starts one, and even with usage statistics off it asks the
-    metadata addresses of three clouds where it is running. Ray has no setting against that.
-    """
-    return mock.patch("ray._private.node.Node.start_api_server")
 
 
 def _reach(address: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
