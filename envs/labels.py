@@ -1,0 +1,60 @@
+"""What a task says about its inputs, its outputs and its timing."""
+
+import dataclasses
+import math
+import numbers
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
+
+import gymnasium
+import numpy as np
+
+
+@dataclasses.dataclass(frozen=True)
+class Labels:
+    """Plain data, and None where the task does not say. The counts of names are not checked."""
+
+    # A list, or for a Dict observation a dict of lists that is nested as the observation is.
+    observation_names: list[str] | dict[str, Any] | None = None
+    action_names: list[str] | dict[str, Any] | None = None
+    control_period: float | None = None  # In seconds.
+
+    @classmethod
+    def of(cls, env: gymnasium.Env) -> Self:
+        rate = _positive(env.metadata.get("render_fps"))
+        return cls(
+            _names(_attribute(env, "observation_names")),
+            _names(_attribute(env, "action_names")),
+            _positive(_attribute(env, "control_period"))
+            or _positive(_attribute(env, "dt"))
+            or (rate and 1 / rate),
+        )
+
+    def to_data(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+    @classmethod
+    def from_data(cls, data: Mapping[str, Any]) -> Self:
+        return cls(**data)
+
+
+def _attribute(env: gymnasium.Env, name: str) -> Any:
+    try:
+        return env.get_wrapper_attr(name)
+    except Exception:  # It is absent, or a property that cannot answer before the first reset.
+        return None
+
+
+def _names(given: Any) -> list[str] | dict[str, Any] | None:
+    if isinstance(given, Mapping):
+        return {str(key): _names(value) for key, value in given.items()}
+    if isinstance(given, str):
+        return [given]
+    if isinstance(given, Iterable):
+        listed = given if isinstance(given, np.ndarray) else np.array(list(given), object)
+        return [str(name) for name in listed.ravel()]
+    return None
+
+
+def _positive(value: Any) -> float | None:
+    return float(value) if isinstance(value, numbers.Real) and 0 < float(value) < math.inf else None
