@@ -4,16 +4,26 @@ Usage: minitaur-visualize --logdir=RUN --outdir=DIR [--checkpoint=NAME] [--num_e
        minitaur-visualize --pretrained=NAME --outdir=DIR
 """
 
+import math
+import re
 from pathlib import Path
 
 from absl import flags
 
 from agents.cli import command
 
+_SIDES = range(16, 4097)
+_SLOWEST = 100
+
 FLAGS = flags.FlagValues()
 flags.DEFINE_string("logdir", None, "The run folder, of this project or of the original.", FLAGS)
 flags.DEFINE_string("pretrained", None, "A policy that comes with the package.", FLAGS)
-flags.DEFINE_string("outdir", None, "The folder for the videos and scores.json.", FLAGS)
+flags.DEFINE_string(
+    "outdir",
+    None,
+    "The folder for the videos and scores.json. Earlier ones move to earlier-N.",
+    FLAGS,
+)
 flags.DEFINE_string(
     "checkpoint", None, "best, a step or model.ckpt-STEP. Default: the newest.", FLAGS
 )
@@ -32,6 +42,22 @@ flags.DEFINE_float(
 flags.DEFINE_bool("video", True, "Films the episodes. --novideo only scores them.", FLAGS)
 flags.DEFINE_bool("gif", False, "Writes GIFs in place of MP4s.", FLAGS)
 flags.DEFINE_bool("gui", False, "Plays in PyBullet's window in place of filming.", FLAGS)
+flags.DEFINE_string("size", None, "The videos' size in pixels, such as 1280x720.", FLAGS)
+flags.DEFINE_float(
+    "camera_distance", None, "Metres from the camera to the robot.", flag_values=FLAGS
+)
+flags.DEFINE_float(
+    "camera_yaw", None, "The camera's angle around the robot, in degrees.", flag_values=FLAGS
+)
+flags.DEFINE_float(
+    "camera_pitch",
+    None,
+    "The camera's tilt in degrees: 0 is level, and -89 looks down from above.",
+    flag_values=FLAGS,
+)
+flags.DEFINE_float(
+    "slow_motion", None, "Plays this many times slower than real time.", flag_values=FLAGS
+)
 flags.DEFINE_bool("env_processes", True, "Steps the environments in worker processes.", FLAGS)
 command.define_override_flags(FLAGS)
 command.define_trust_flag(FLAGS)
@@ -49,6 +75,7 @@ def _visualize(arguments: list[str]) -> None:
         raise command.UsageError("--gif goes with neither --gui nor --novideo.")
     if not FLAGS.outdir and FLAGS.video and not FLAGS.gui:
         raise command.UsageError("Give --outdir, the folder for the videos.")
+    size, view, slow_motion = _size(), _view(), _slow_motion()
     if FLAGS.gui and not command.has_display():
         raise command.UsageError("--gui needs a display, and DISPLAY is not set.")
     if FLAGS.temperature is not None:
@@ -68,6 +95,9 @@ def _visualize(arguments: list[str]) -> None:
         seed=FLAGS.seed,
         output="window" if FLAGS.gui else "gif" if FLAGS.gif else "mp4" if FLAGS.video else None,
         env_processes=FLAGS.env_processes,
+        size=size,
+        view=view,
+        slow_motion=slow_motion,
     )
     episodes = show(config, run.checkpoint(FLAGS.checkpoint), options)
     for episode in episodes:
@@ -77,3 +107,51 @@ def _visualize(arguments: list[str]) -> None:
         f"Mean score {mean:.2f}."
         + (f" The results are in {options.outdir}" if options.outdir else "")
     )
+
+
+def _size() -> tuple[int, int] | None:
+    if FLAGS.size is None:
+        return None
+    if FLAGS.gui or not FLAGS.video:
+        raise command.UsageError("--size is for videos, and goes with neither --gui nor --novideo.")
+    match = re.fullmatch(r"\s*(\d{1,9})\s*[xX\N{MULTIPLICATION SIGN}]\s*(\d{1,9})\s*", FLAGS.size)
+    if not match:
+        raise command.UsageError(f"--size is WIDTHxHEIGHT, such as 1280x720, not '{FLAGS.size}'.")
+    width, height = int(match[1]), int(match[2])
+    if width not in _SIDES or height not in _SIDES:
+        raise command.UsageError(
+            f"Each side of --size must be from {_SIDES[0]} to {_SIDES[-1]} pixels."
+        )
+    if (width % 2 or height % 2) and not FLAGS.gif:
+        even = f"{width + width % 2}x{height + height % 2}"
+        raise command.UsageError(f"An MP4 needs sides of even length. Use --size={even}.")
+    return width, height
+
+
+def _view() -> dict[str, float]:
+    given = {name: _shown_number(f"camera_{name}") for name in ("distance", "yaw", "pitch")}
+    view = {name: value for name, value in given.items() if value is not None}
+    if view.get("distance", 1) <= 0:
+        raise command.UsageError("--camera_distance must be more than 0 metres.")
+    if abs(view.get("pitch", 0)) > 90:
+        raise command.UsageError("--camera_pitch must be from -90 to 90 degrees.")
+    return view
+
+
+def _slow_motion() -> float:
+    factor = _shown_number("slow_motion")
+    if factor is not None and not 1 <= factor <= _SLOWEST:
+        raise command.UsageError(
+            f"--slow_motion must be from 1 to {_SLOWEST}: 4 plays at a quarter of the real speed."
+        )
+    return factor or 1.0
+
+
+def _shown_number(name: str) -> float | None:
+    """The value of a flag that changes what a video or the window shows."""
+    value = FLAGS[name].value
+    if value is not None and not (FLAGS.video or FLAGS.gui):
+        raise command.UsageError(f"--{name} does nothing with --novideo.")
+    if value is not None and not math.isfinite(value):
+        raise command.UsageError(f"--{name} must be a finite number, not {value}.")
+    return value

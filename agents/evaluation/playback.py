@@ -1,22 +1,27 @@
 """Plays a checkpoint's episodes into videos, a window or only scores."""
 
+import contextlib
 import dataclasses
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
 from absl import logging
 
 from agents.evaluation import video
+from agents.evaluation.camera import CameraError, CameraRecipe
 from agents.evaluation.episodes import Episode, Watcher, play
+from agents.evaluation.frames import NOT_FILMABLE
+from agents.evaluation.outdir import Outdir
 from agents.runs.checkpoints import Checkpoint
-from agents.runs.errors import writing_to
 from agents.runs.files import replacing
 from agents.runs.opening import require_matching_sizes
 from configs import Config
+from envs.errors import EnvError
 from envs.machine import usable_cores
 from envs.quiet import silenced
+from envs.spaces import Spaces
 from envs.vector.group import EnvRecipe
 from envs.vector.pool import WorkerPool
 from envs.vector.workers import InProcessWorker, ProcessWorker
@@ -31,47 +36,78 @@ class PlaybackOptions:
     output: Literal["mp4", "gif", "window"] | None = None
     env_processes: bool = True
     make_env: Callable[..., Any] | None = None  # In place of `config.env`.
+    size: tuple[int, int] | None = None  # The videos' width and height.
+    view: Mapping[str, float] = dataclasses.field(default_factory=dict)  # Distance, yaw, pitch.
+    slow_motion: float = 1.0  # How many times slower than real time.
+
+    @property
+    def video_suffix(self) -> str | None:
+        return None if self.output == "window" else self.output
 
 
 def show(config: Config, checkpoint: Checkpoint, options: PlaybackOptions) -> list[Episode]:
-    recipe = EnvRecipe(options.make_env or config.env, config.env_args, config.max_length)
-    spaces = recipe.probe()
+    recipe, spaces = _checked_recipe(config, options)
     require_matching_sizes(checkpoint, config, spaces)
-    if options.outdir:
-        with writing_to(options.outdir):
-            options.outdir.mkdir(parents=True, exist_ok=True)
-    if options.output:
-        mode = "human" if options.output == "window" else "rgb_array"
-        recipe = dataclasses.replace(recipe, env_args={**config.env_args, "render_mode": mode})
+    outdir = Outdir(options.outdir, options.video_suffix) if options.outdir else None
     agents = 1 if options.output == "window" else options.agents or usable_cores()
     slots = range(min(agents, options.episodes))
     in_process = options.output == "window" or not options.env_processes
     size = 1 if in_process else min(len(slots), usable_cores())
     worker = InProcessWorker if in_process else ProcessWorker
-    with WorkerPool(recipe, spaces, size, worker, config.worker_timeout) as pool:
+    with (
+        outdir.claimed() if outdir else contextlib.nullcontext(),
+        WorkerPool(recipe, spaces, size, worker, config.worker_timeout) as pool,
+    ):
         pool.open(slots)
         with silenced():
             from agents.evaluation.actor import Actor
         actor = Actor.restore(config, checkpoint)
         logging.info("Playing the policy of step %s.", f"{checkpoint.step:,}")
         # Two numbers where evaluation has one, so these are not the episodes that chose `best`.
-        seed, watch = [options.seed, 2**31], _watcher(pool, options)
+        seed, watch = [options.seed, 2**31], _watcher(pool, outdir, options)
         episodes = play(actor, pool, slots, options.episodes, seed, config.eval_temperature, watch)
-    if options.outdir:
-        scores = {"scores": [e.score for e in episodes], "lengths": [e.length for e in episodes]}
-        with replacing(options.outdir / "scores.json") as file:
-            file.write(json.dumps(scores).encode() + b"\n")
+        if outdir:
+            _write_scores(episodes, outdir.scores_path())
     return episodes
 
 
-def _watcher(pool: WorkerPool, options: PlaybackOptions) -> Watcher:
-    outdir, suffix = options.outdir, options.output
-    if suffix == "window":
-        return video.Window(pool)
-    if not (outdir and suffix):
+def _checked_recipe(config: Config, options: PlaybackOptions) -> tuple[EnvRecipe, Spaces]:
+    """Makes the environment once, so that what it cannot do shows before any work starts."""
+    env = options.make_env or config.env
+    plain = CameraRecipe(env, config.env_args, config.max_length, view=options.view)
+    if not options.output:
+        return plain, plain.probe()
+    mode = "human" if options.output == "window" else "rgb_array"
+    env_args = {**config.env_args, "render_mode": mode}
+    drawing = dataclasses.replace(plain, env_args=env_args, size=options.size)
+    if options.output == "window":  # The window should open only once.
+        return drawing, plain.probe()
+    try:
+        return drawing, drawing.probe()
+    except CameraError:
+        raise
+    except EnvError as error:
+        if "--novideo" in str(error):
+            raise
+        dataclasses.replace(plain, view={}).probe()  # Raises if drawing was not the trouble.
+        raise EnvError(f"{str(error).rstrip('.')}. {NOT_FILMABLE}") from None
+
+
+def _watcher(pool: WorkerPool, outdir: Outdir | None, options: PlaybackOptions) -> Watcher:
+    if options.output == "window":
+        return video.Window(pool, options.slow_motion)
+    if not (outdir and options.output):
         return lambda episodes: None
     return video.Filming(
         pool,
-        video.GIF_FPS if suffix == "gif" else video.MP4_FPS,
-        lambda number, fps: video.file_sink(outdir / f"episode-{number}.{suffix}", fps),
+        video.GIF_FPS if options.output == "gif" else video.MP4_FPS,
+        lambda number, fps: video.file_sink(outdir.video_path(number), fps),
+        options.size,
+        options.slow_motion,
     )
+
+
+def _write_scores(episodes: Sequence[Episode], path: Path) -> None:
+    scores = {"scores": [e.score for e in episodes], "lengths": [e.length for e in episodes]}
+    with replacing(path) as file:
+        file.write(json.dumps(scores).encode() + b"\n")

@@ -1,4 +1,4 @@
-"""Films episodes at real-time speed, rendering only the frames that the video shows."""
+"""Films episodes in real time or slow motion, rendering only the frames that the video shows."""
 
 import contextlib
 import subprocess
@@ -11,13 +11,15 @@ import imageio_ffmpeg
 import numpy as np
 
 from agents.evaluation.episodes import Episode
-from agents.runs.errors import RunError
+from agents.evaluation.frames import NOT_FILMABLE, FrameConverter
 from agents.runs.files import replacing
+from envs.errors import EnvCrashError
 from envs.vector.pool import WorkerPool
 
 MP4_FPS = 30
 GIF_FPS = 20  # A GIF counts in hundredths of a second.
 _DEFAULT_STEPS_PER_SECOND = 30
+_MOST_LOSSES_IN_A_ROW = 3
 _ENCODINGS = {
     # Browsers play only yuv420p, which needs even sides.
     ".mp4": "-f mp4 -c:v libx264 -crf 20 -pix_fmt yuv420p -vf pad=ceil(iw/2)*2:ceil(ih/2)*2",
@@ -32,11 +34,18 @@ class Filming:
     """A watcher that hands each episode's frames to its sink, from `open_sink(number, fps)`."""
 
     def __init__(
-        self, pool: WorkerPool, fps: float, open_sink: Callable[[int, float], Sink]
+        self,
+        pool: WorkerPool,
+        fps: float,
+        open_sink: Callable[[int, float], Sink],
+        size: tuple[int, int] | None = None,
+        slow_motion: float = 1.0,
     ) -> None:
-        self._pool, self._fps, self._open_sink = pool, fps, open_sink
+        self._pool, self._most_fps, self._open_sink = pool, fps, open_sink
+        self._convert, self._slow_motion = FrameConverter(size), slow_motion
         self._sinks: dict[int, Sink] = {}
-        self._frames_per_step = 0.0
+        self._fps, self._frames_per_step = fps, 0.0
+        self._losses_in_a_row = 0
 
     def __call__(self, episodes: Sequence[Episode]) -> None:
         for episode in episodes:
@@ -44,36 +53,57 @@ class Filming:
                 self._begin(episode)
         rate = self._frames_per_step
         due = [e for e in episodes if (e.length * rate) // 1 > ((e.length - 1) * rate) // 1]
-        frames = self._pool.ask("render", [episode.slot for episode in due])
+        rendered = self._render([episode.slot for episode in due]) if due else {}
         for episode in due:
-            if episode.slot in frames:
-                self._sinks[episode.number].send(_checked(frames[episode.slot]))
+            if episode.slot in rendered:
+                self._send(episode.number, self._convert(rendered[episode.slot]))
         for episode in episodes:
             if episode.finished:
-                self._sinks.pop(episode.number).close()
+                self._close(episode.number)
 
     def _begin(self, episode: Episode) -> None:
-        steps_per_second = _steps_per_second(self._pool, episode)
-        fps = min(self._fps, steps_per_second)
-        self._frames_per_step = fps / steps_per_second
-        if dropped := self._sinks.get(episode.number):
-            dropped.close()
-        self._sinks[episode.number] = self._open_sink(episode.number, fps)
-        next(self._sinks[episode.number])
+        steps_per_second = _steps_per_second(self._pool, episode) / self._slow_motion
+        self._fps = min(self._most_fps, steps_per_second)
+        self._frames_per_step = self._fps / steps_per_second
+        self._close(episode.number)  # If it was dropped, it is now being played again.
+
+    def _render(self, slots: Sequence[int]) -> dict[int, Any]:
+        try:
+            rendered = self._pool.ask("render", slots)
+        except EnvCrashError as error:
+            raise EnvCrashError(
+                f"{error}\nThe environment's render() failed. {NOT_FILMABLE}"
+            ) from None
+        self._losses_in_a_row = 0 if rendered else self._losses_in_a_row + 1
+        if self._losses_in_a_row >= _MOST_LOSSES_IN_A_ROW:
+            raise EnvCrashError(
+                f"The environment's render() keeps dying or hanging. {NOT_FILMABLE}"
+            )
+        return rendered
+
+    def _send(self, number: int, frame: np.ndarray) -> None:
+        if number not in self._sinks:
+            self._sinks[number] = self._open_sink(number, self._fps)
+            next(self._sinks[number])
+        self._sinks[number].send(frame)
+
+    def _close(self, number: int) -> None:
+        if sink := self._sinks.pop(number, None):
+            sink.close()
 
 
 class Window:
-    """A watcher that shows one episode at a time in the environment's window, in real time."""
+    """A watcher that shows one episode at a time in the environment's window, at its own pace."""
 
-    def __init__(self, pool: WorkerPool) -> None:
-        self._pool = pool
+    def __init__(self, pool: WorkerPool, slow_motion: float = 1.0) -> None:
+        self._pool, self._slow_motion = pool, slow_motion
         self._start = self._step_seconds = self._next_render = 0.0
 
     def __call__(self, episodes: Sequence[Episode]) -> None:
         for episode in episodes:
             if episode.length == 0:
                 self._start = time.monotonic()
-                self._step_seconds = 1 / _steps_per_second(self._pool, episode)
+                self._step_seconds = self._slow_motion / _steps_per_second(self._pool, episode)
             # Moving the camera waits for the window's next frame, which may be many steps away.
             if episode.length == 0 or time.monotonic() >= self._next_render:
                 self._pool.ask("render", [episode.slot])
@@ -109,12 +139,3 @@ def _steps_per_second(pool: WorkerPool, episode: Episode) -> float:
     return (
         pool.ask("steps_per_second", [episode.slot]).get(episode.slot) or _DEFAULT_STEPS_PER_SECOND
     )
-
-
-def _checked(frame: Any) -> np.ndarray:
-    if np.ndim(frame) != 3:
-        raise RunError(
-            "The environment's render() gives no picture in the 'rgb_array' mode, so it can be "
-            "scored (--novideo) but not filmed."
-        )
-    return np.ascontiguousarray(np.asarray(frame, np.uint8)[..., :3])

@@ -1,0 +1,73 @@
+"""The folder for videos and scores, in which nothing is overwritten."""
+
+import contextlib
+import fcntl
+import itertools
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from absl import logging
+
+from agents.runs.errors import writing_to
+
+SCORES_NAME = "scores.json"
+
+
+class Outdir:
+    """New results take the usual names, where scripts look for them, and earlier ones move."""
+
+    def __init__(self, folder: Path, video_suffix: str | None) -> None:
+        self._folder, self._video_suffix = folder, video_suffix
+        self._has_room = False
+
+    @contextlib.contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Makes the folder, and waits for any other command that is writing results to it."""
+        with writing_to(self._folder):
+            self._folder.mkdir(parents=True, exist_ok=True)
+            if not os.access(self._folder, os.W_OK):
+                raise PermissionError("Permission denied")
+            descriptor = os.open(self._folder, os.O_RDONLY)
+        try:
+            with contextlib.suppress(OSError):  # Some network file systems cannot lock a folder.
+                try:
+                    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                except BlockingIOError:
+                    logging.info("Waiting for another command that writes to %s.", self._folder)
+                    fcntl.flock(descriptor, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(descriptor)
+
+    def video_path(self, episode: int) -> Path:
+        return self._free(f"episode-{episode}.{self._video_suffix}")
+
+    def scores_path(self) -> Path:
+        return self._free(SCORES_NAME)
+
+    def _free(self, name: str) -> Path:
+        # Only now that there is something to write, so that a command that fails moves nothing.
+        if not self._has_room:
+            with writing_to(self._folder):
+                self._move_earlier_results()
+            self._has_room = True
+        return self._folder / name
+
+    def _move_earlier_results(self) -> None:
+        # All the videos go, or those of a longer series would pass for part of the new one.
+        video = re.compile(rf"episode-\d+\.{self._video_suffix}")
+        earlier = [
+            path
+            for path in self._folder.iterdir()
+            if path.name == SCORES_NAME or (self._video_suffix and video.fullmatch(path.name))
+        ]
+        if not earlier:
+            return
+        candidates = (self._folder / f"earlier-{number}" for number in itertools.count(1))
+        shelf = next(path for path in candidates if not os.path.lexists(path))
+        shelf.mkdir()
+        for path in earlier:
+            path.rename(shelf / path.name)
+        logging.warning("%s held earlier results. They are now in %s.", self._folder, shelf)
