@@ -1,13 +1,15 @@
-"""Builds a `Config` from layers: presets, a user's file, then `key=value` overrides."""
+"""Builds a `Config` from layers: presets, a user's file, then overrides."""
 
 import copy
+import functools
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from configs import yaml_files
 from configs.errors import ConfigError, nearest
+from configs.overrides import Assignment, Overrides, assignments
 from configs.schema import IF_NOT_STORED, Config
 from configs.validation import SHORTHANDS, refuse_idle_settings, validate
 
@@ -16,33 +18,36 @@ PRESETS = Path(__file__).with_name("presets")
 _SUFFIXES = (".yaml", ".yml")
 
 
-def load(name_or_file: str | os.PathLike[str], overrides: Iterable[str] = ()) -> Config:
-    """Returns the preset of that name or the YAML file's config, with `key=value` overrides."""
-    path = _find(os.fspath(name_or_file), Path())
-    config = validate(_with_overrides(_with_bases(path, ()), overrides))
-    own = _read(path)
-    if path.parent != PRESETS and "format_version" not in own:
-        refuse_idle_settings(config, own.keys() & Config.model_fields.keys())
-    refuse_idle_settings(config, _with_overrides({}, overrides))
-    return config
+class _Layer(NamedTuple):
+    values: dict[str, Any]
+    source: Literal["preset", "run", "user"]
 
 
-def override(config: Config, overrides: Iterable[str]) -> Config:
-    """Returns `config` with `key=value` overrides."""
-    changed = validate(_with_overrides(config.model_dump(), overrides))
-    refuse_idle_settings(changed, _with_overrides({}, overrides))
-    return changed
+def load(name_or_file: str | os.PathLike[str], overrides: Overrides = ()) -> Config:
+    """Returns the preset of that name or the YAML file's config, with overrides.
+
+    `overrides` is a mapping such as `{"steps": 1000, "env_args.motor_kd": 0.02}`, or a list of
+    `key=value` texts. The result's `model_fields_set` holds the keys that the user gave, in
+    overrides or in files of their own, and not those of a preset or of a run's stored config.
+    """
+    layers = _layers(_find(os.fspath(name_or_file), Path()))
+    return _built(layers, assignments(overrides))
+
+
+def override(config: Config, overrides: Overrides) -> Config:
+    """Returns `config` with overrides, whose keys join its `model_fields_set`."""
+    return _built([_Layer(config.model_dump(), "run")], assignments(overrides), config)
 
 
 def reapply_file(config: Config, name_or_file: str) -> Config:
     """Returns `config` with what a user's files themselves set. Presets change nothing."""
-    own = _with_bases(_find(name_or_file, Path()), (), presets=False)
-    return validate(_merged(config.model_dump(), own))
+    own = [layer for layer in _layers(_find(name_or_file, Path())) if layer.source != "preset"]
+    return _built([_Layer(config.model_dump(), "run"), *own], [], config)
 
 
 def named_code(name_or_file: str) -> list[str]:
     """The environment and network that a config names, even if it is incomplete by itself."""
-    values = _with_bases(_find(name_or_file, Path()), ())
+    values = _flattened(_layers(_find(name_or_file, Path())))
     return [str(values[key]) for key in ("env", "network") if key in values]
 
 
@@ -67,7 +72,7 @@ def load_stored(path: Path) -> Config:
     values = _read(path)
     if values.pop("format_version", None) is None:
         raise ConfigError(f"{path} has no format_version, so it is not a run's config.")
-    return validate(values)
+    return _with_given(validate(values), ())
 
 
 def anchored(reference: str, folder: Path) -> str:
@@ -111,21 +116,44 @@ def _read(path: Path) -> dict[str, Any]:
             f"{path} has format version {version}, and this release reads {FORMAT_VERSION}. "
             "Upgrade minitaur-ppo."
         )
-    is_stored = "format_version" in values and "base" not in values
-    return _expanded(IF_NOT_STORED | values if is_stored else values, path.parent)
+    return _expanded(IF_NOT_STORED | values if _is_stored(values) else values, path.parent)
 
 
-def _with_bases(path: Path, descendants: tuple[Path, ...], presets: bool = True) -> dict[str, Any]:
-    if path.parent == PRESETS and not presets:
-        return {}
+def _layers(path: Path, descendants: tuple[Path, ...] = ()) -> list[_Layer]:
+    """The file's bases, the deepest first, and then the file itself."""
     if path in descendants:
         raise ConfigError(f"{path} is its own base.")
     values = _read(path)
-    base = values.get("base")
     own = {key: value for key, value in values.items() if key not in _NOT_SETTINGS}
-    if base is None:
-        return own
-    return _merged(_with_bases(_find(str(base), path.parent), (*descendants, path), presets), own)
+    layer = _Layer(
+        own, "preset" if path.parent == PRESETS else "run" if _is_stored(values) else "user"
+    )
+    if values.get("base") is None:
+        return [layer]
+    return [*_layers(_find(str(values["base"]), path.parent), (*descendants, path)), layer]
+
+
+def _is_stored(values: Mapping[str, Any]) -> bool:
+    return "format_version" in values and "base" not in values
+
+
+def _flattened(layers: Iterable[_Layer]) -> dict[str, Any]:
+    return functools.reduce(_merged, (layer.values for layer in layers), {})
+
+
+def _built(
+    layers: list[_Layer], changes: list[Assignment], earlier: Config | None = None
+) -> Config:
+    config = validate(_with_overrides(_flattened(layers), changes))
+    own = [layer.values for layer in layers if layer.source == "user"]
+    given = {key for values in own for key in values}
+    given.update(key for (name, *_), _ in changes for key in SHORTHANDS.get(name, [name]))
+    refuse_idle_settings(config, given)
+    return _with_given(config, given | (earlier.model_fields_set if earlier else set()))
+
+
+def _with_given(config: Config, keys: Iterable[str]) -> Config:
+    return Config.model_construct(set(keys), **dict(config))
 
 
 def _expanded(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
@@ -157,11 +185,10 @@ def _env_name(values: Mapping[str, Any]) -> str:
     return str(values.get("env")).rpartition(":")[2].rpartition("/")[2]
 
 
-def _with_overrides(values: Mapping[str, Any], overrides: Iterable[str]) -> dict[str, Any]:
-    assignments = [_parse_override(text) for text in overrides]
-    plain = {path[0]: value for path, value in assignments if len(path) == 1}
+def _with_overrides(values: Mapping[str, Any], changes: list[Assignment]) -> dict[str, Any]:
+    plain = {path[0]: value for path, value in changes if len(path) == 1}
     result = copy.deepcopy(_merged(values, _expanded(plain, Path())))
-    for path, value in assignments:
+    for path, value in changes:
         if len(path) > 1:
             target = result
             for key in path[:-1]:
@@ -170,15 +197,3 @@ def _with_overrides(values: Mapping[str, Any], overrides: Iterable[str]) -> dict
                 target = target[key]
             target[path[-1]] = value
     return result
-
-
-def _parse_override(text: str) -> tuple[list[str], Any]:
-    key, equals, value = text.partition("=")
-    key = key.strip()
-    if not (key and equals):
-        raise ConfigError(f"--set takes key=value, not '{text}'.")
-    if key == "base":
-        raise ConfigError("'base' belongs in a config file. Here, choose it with --config.")
-    if key in ("env", "network"):  # A path may hold characters that mean something in YAML.
-        return [key], value.strip()
-    return key.split("."), yaml_files.parse(value, f"--set {key}")
