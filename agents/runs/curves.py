@@ -24,6 +24,7 @@ from agents.runs.files import replacing
 from agents.runs.folder import CONFIG_NAME
 from agents.runs.opening import open_run
 from configs import Config
+from configs.errors import nearest
 
 _SUFFIXES = (".png", ".svg", ".pdf")
 _COLUMNS_OF_PANELS = 3
@@ -47,7 +48,7 @@ class _Curve:
     name: str
     settings: dict[str, Any]
     x: np.ndarray
-    scores: np.ndarray
+    values: np.ndarray
 
 
 def find_runs(paths: Iterable[Path]) -> list[Path]:
@@ -68,21 +69,29 @@ def draw(
     x: Literal["steps", "time"] = "steps",
     phase: Literal["train", "eval"] = "train",
     names: Mapping[Path, str] | None = None,
+    y: str = "mean_score",
 ) -> Figure:
-    """A panel per environment, and a line per config. `names` replace the folders' names."""
+    """Column `y`, in a panel per environment and a line per config. `names` rename the runs."""
     panels: dict[str, dict[str, list[_Curve]]] = {}
+    tables = {run: metrics.rows(run) for run in runs}
+    y = _column(y, [row for rows in tables.values() for row in rows])
+    quantity = "score" if y == "mean_score" else y
     unscored = []
-    for run in runs:
-        curve = _read(run, "step" if x == "steps" else "seconds", phase, (names or {}).get(run))
+    for run, table in tables.items():
+        in_phase = [row for row in table if row["phase"] == phase]
+        curve = _curve(
+            run, in_phase, "step" if x == "steps" else "seconds", y, (names or {}).get(run)
+        )
         if not curve.x.size:
             unscored.append(run)
             continue
         configs = panels.setdefault(curve.settings["env"], {})
         configs.setdefault(json.dumps(curve.settings, sort_keys=True), []).append(curve)
     if not panels:
-        raise RunError(f"No run has a score in the {phase} phase yet.")
+        wanted = "a score" if y == "mean_score" else f"a value of {y}"
+        raise RunError(f"No run has {wanted} in the {phase} phase yet.")
     for run in unscored:
-        logging.warning("%s has no score in the %s phase yet.", run, phase)
+        logging.warning("%s has no %s in the %s phase yet.", run, quantity, phase)
     columns = min(len(panels), _COLUMNS_OF_PANELS)
     rows = math.ceil(len(panels) / columns)
     legend_rows = max(map(len, panels.values()))
@@ -90,7 +99,8 @@ def draw(
     for index, (env, configs) in enumerate(panels.items(), 1):
         axes = figure.add_subplot(rows, columns, index)
         axes.set_title(env, parse_math=False)
-        axes.set_ylabel("Training score" if phase == "train" else "Evaluation score")
+        label = f"{'Training' if phase == 'train' else 'Evaluation'} {quantity}"
+        axes.set_ylabel(label, parse_math=False)
         _draw_panel(axes, list(configs.values()), x)
     return figure
 
@@ -104,23 +114,29 @@ def save(figure: Figure, path: Path) -> None:
         figure.savefig(file, format=path.suffix[1:].lower())
 
 
-def _read(run: Path, column: str, phase: str, name: str | None) -> _Curve:
-    points = {
-        _number(row.get(column)): _number(row.get("mean_score"))
-        for row in metrics.read(run)
-        if row.get("phase") == phase
-    }
+def _column(name: str, rows: Sequence[metrics.Row]) -> str:
+    """The column that `name` means. A task's metric may go without its prefix."""
+    filled = (key for row in rows for key, value in row.items() if not isinstance(value, str))
+    columns = dict.fromkeys(["mean_score", *filled])
+    for candidate in (name, f"task/{name}", f"mean_{name}"):
+        if metrics.heading(candidate) in columns:
+            return metrics.heading(candidate)
+    raise RunError(
+        f"No run has numbers in a column '{name}'.{nearest(name, columns)} "
+        f"The columns are: {', '.join(columns)}."
+    )
+
+
+def _curve(run: Path, rows: Sequence[metrics.Row], x: str, y: str, name: str | None) -> _Curve:
+    points = {_number(row.get(x)): _number(row.get(y)) for row in rows}
     finite = sorted(point for point in points.items() if np.isfinite(point).all())
-    x, scores = np.reshape(finite, (-1, 2)).T
+    xs, values = np.reshape(finite, (-1, 2)).T
     name = name or re.sub(r"^\d{8}T\d{6}-", "", run.name)
-    return _Curve(name, _settings(open_run(run).config), x, scores)
+    return _Curve(name, _settings(open_run(run).config), xs, values)
 
 
-def _number(cell: str | None) -> float:
-    try:
-        return float(cell or "")
-    except ValueError:
-        return math.nan
+def _number(cell: float | str | None) -> float:
+    return math.nan if cell is None or isinstance(cell, str) else cell
 
 
 def _settings(config: Config) -> dict[str, Any]:
@@ -167,7 +183,7 @@ def _draw_panel(axes: Axes, configs: Sequence[Sequence[_Curve]], x: str) -> None
 def _spread(seeds: Sequence[_Curve]) -> tuple[np.ndarray, ...]:
     """The x values, and the lowest, median and highest score of the seeds that reach them."""
     grid = np.unique(np.concatenate([curve.x for curve in seeds]))
-    scores = np.array([np.interp(grid, each.x, each.scores, np.nan, np.nan) for each in seeds])
+    scores = np.array([np.interp(grid, each.x, each.values, np.nan, np.nan) for each in seeds])
     # A seed that stopped early should not cut the curve short, nor the last one pose as all.
     counts = np.isfinite(scores).sum(0)
     kept = counts > counts.max() / 2

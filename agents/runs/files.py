@@ -1,6 +1,7 @@
-"""Writes a file wholly or not at all."""
+"""Writes a file wholly or not at all, and keeps what would be lost by it."""
 
 import contextlib
+import itertools
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -24,3 +25,12 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def keep_copy(path: Path) -> Path:
+    """Copies `metrics.csv`, say, to the first free name of `metrics.kept-1.csv` and so on."""
+    names = (path.with_stem(f"{path.stem}.kept-{number}") for number in itertools.count(1))
+    copy = next(name for name in names if not name.exists())
+    with replacing(copy) as file:
+        file.write(path.read_bytes())
+    return copy

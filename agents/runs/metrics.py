@@ -1,13 +1,22 @@
 """`metrics.csv`: a run's learning curve, one row per logged training score or evaluation."""
 
+import contextlib
 import csv
-from collections.abc import Mapping
+import io
+import numbers
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from agents.runs.errors import writing_to
-from agents.runs.files import replacing
+from absl import logging
+
+from agents.runs import sheets
+from agents.runs.errors import RunError, writing_to
+from agents.runs.files import keep_copy, replacing
 
 FILE_NAME = "metrics.csv"
+# Every file starts with these. Other columns follow in the order in which they first had a value.
 COLUMNS = (
     "step",
     "seconds",
@@ -23,30 +32,104 @@ COLUMNS = (
     "explained_variance",
 )
 
-
-def rewind(folder: Path, step: int) -> None:
-    """Starts the file, or drops the rows that a killed run wrote after its checkpoint at `step`."""
-    kept = [row for row in read(folder) if int(row["step"]) <= step]
-    with replacing(folder / FILE_NAME) as file:
-        file.writelines(_line(row).encode() for row in [{name: name for name in COLUMNS}, *kept])
+Row = dict[str, float | str]
 
 
-def append(folder: Path, row: Mapping[str, object]) -> None:
-    with writing_to(folder / FILE_NAME), (folder / FILE_NAME).open("a", encoding="utf-8") as file:
-        file.write(_line(row))
+def rows(folder: Path) -> list[Row]:
+    """The rows as named values: `step` is an int, `phase` is text, and the others are floats.
+
+    A row lacks the names for which it has no value.
+    """
+    return [
+        {name: _value(name, cell) for name, cell in row.items() if cell} for row in read(folder)
+    ]
 
 
 def read(folder: Path) -> list[dict[str, str]]:
-    """The complete rows, as text."""
-    if not (folder / FILE_NAME).is_file():
-        return []
-    with (folder / FILE_NAME).open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        rows = list(csv.DictReader(file))
-    return [row for row in rows if None not in row.values() and row.get("step", "").isdigit()]
+    """The rows as text, each with every column. Raises `RunError` if the file makes no sense."""
+    return _load(folder / FILE_NAME).rows
 
 
-def _line(row: Mapping[str, object]) -> str:
-    cells = (row.get(column, "") for column in COLUMNS)
-    return (
-        ",".join(f"{cell:.6g}" if isinstance(cell, float) else str(cell) for cell in cells) + "\n"
-    )
+def rewind(folder: Path, step: int) -> None:
+    """Starts the file, or drops the rows that a killed run wrote after its checkpoint at `step`."""
+    path = folder / FILE_NAME
+    sheet = _load_to_replace(path)
+    _store(path, sheet.columns, [row for row in sheet.rows if int(row["step"]) <= step])
+
+
+def append(folder: Path, row: Mapping[str, object]) -> None:
+    """Adds a row, and a column for each name that is new. None leaves a cell empty."""
+    path = folder / FILE_NAME
+    cells = {heading(name): _cell(value) for name, value in row.items() if value is not None}
+    with writing_to(path), path.open("a+b") as file:
+        columns = _columns_if_ours(file)
+        if columns and cells.keys() <= set(columns):
+            file.write(_encoded([[cells.get(name, "") for name in columns]]))
+            return
+    try:
+        sheet = _load_to_replace(path)
+    except RunError as error:  # Changed while training, which is no reason to stop.
+        logging.warning("%s It is kept as %s, and begun anew.", error, keep_copy(path).name)
+        sheet = sheets.Sheet(list(COLUMNS), [])
+    _store(path, list(dict.fromkeys([*sheet.columns, *cells])), [*sheet.rows, cells])
+
+
+def heading(name: str) -> str:
+    """`name` on one line, and such that no spreadsheet finds a formula in it."""
+    printable = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in name)
+    # Where the semicolon is the separator, a spreadsheet starts a cell there despite our quotes.
+    return re.sub(r'(^|;)(?=[ "]*[-=+@])', r"\1'", printable.strip())
+
+
+def _load(path: Path) -> sheets.Sheet:
+    return sheets.read(path, COLUMNS) if path.is_file() else sheets.Sheet(list(COLUMNS), [])
+
+
+def _load_to_replace(path: Path) -> sheets.Sheet:
+    """Also keeps a copy of a file that holds anything more or other than we would write."""
+    sheet = _load(path)
+    if path.is_file() and path.read_bytes() not in (b"", _file_content(*sheet)):
+        logging.warning(
+            "%s is not as training wrote it. Its rows carry on, and the file as it was is kept "
+            "as %s.",
+            path,
+            keep_copy(path).name,
+        )
+    return sheet
+
+
+def _columns_if_ours(file: io.BufferedRandom) -> list[str] | None:
+    """The header, if a row in our own form can simply be added to the file."""
+    file.seek(0)
+    header = file.readline()
+    if not header.startswith(",".join(COLUMNS).encode()) or header.endswith(b"\r\n"):
+        return None
+    file.seek(-1, os.SEEK_END)
+    return next(csv.reader([header.decode(errors="replace")])) if file.read() == b"\n" else None
+
+
+def _store(path: Path, columns: Sequence[str], table: Sequence[Mapping[str, str]]) -> None:
+    with replacing(path) as file:
+        file.write(_file_content(columns, table))
+
+
+def _file_content(columns: Sequence[str], table: Sequence[Mapping[str, str]]) -> bytes:
+    return _encoded([columns, *([row.get(name, "") for name in columns] for row in table)])
+
+
+def _encoded(lines: Iterable[Sequence[str]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(lines)
+    return text.getvalue().encode()
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, str):
+        return value
+    return str(int(value)) if isinstance(value, numbers.Integral) else f"{value:.6g}"
+
+
+def _value(name: str, cell: str) -> float | str:
+    with contextlib.suppress(ValueError):
+        return int(cell) if name == "step" else float(cell)
+    return cell
