@@ -1,6 +1,9 @@
 """Refuses settings that cannot work with an environment's spaces, or on this machine."""
 
 import itertools
+import math
+import resource
+import sys
 from pathlib import Path
 
 import psutil
@@ -8,13 +11,22 @@ from absl import logging
 
 from configs import Config, ConfigError
 from configs.errors import nearest
+from envs.machine import address_space, usable_cores, usable_memory
 from envs.spaces import Spaces
+from envs.vector import footprint
+from envs.vector.group import EnvRecipe
 
 _FLOAT_BYTES = 4
-_GIB = 2**30
+_MIB, _GIB = 2**20, 2**30
+_TRAINER_BYTES = 400 * _MIB  # TensorFlow with a small graph.
+_LIBRARY_BYTES = 60 * _MIB  # Python with NumPy and Gymnasium.
+_USUAL_ENV_BYTES = 64 * _MIB
 
 
-def require_feasible(config: Config, spaces: Spaces) -> None:
+def require_feasible(
+    config: Config, spaces: Spaces, recipe: EnvRecipe | None = None, workers: int | None = None
+) -> None:
+    """`recipe` is None if the environments run elsewhere. `workers` defaults to the cores."""
     # Importing the file would load TensorFlow, so only the slip that needs none is caught here.
     file = config.network.rpartition(":")[0]
     if file.endswith(".py") and not Path(file).is_file():
@@ -30,18 +42,54 @@ def require_feasible(config: Config, spaces: Spaces) -> None:
                 raise ConfigError(
                     f"{setting} needs continuous actions; {config.env} has discrete ones."
                 )
-    needed, available = _buffer_bytes(config, spaces), psutil.virtual_memory().total
-    if needed > available:
-        raise ConfigError(
-            f"These settings need {needed / _GIB:,.1f} GiB of buffers, and the limit is this "
-            f"machine's {available / _GIB:.1f} GiB. Lower max_length, num_agents, the layer sizes "
-            "or the steps per update."
-        )
-    if config.collect == "episodes" and config.update_every < config.num_agents:
+    _require_memory(config, spaces, recipe, min(workers or usable_cores(), config.num_agents))
+    drops = config.collect == "episodes" and config.surplus_episodes == "drop"
+    if drops and config.update_every < config.num_agents:
         logging.warning(
             "update_every is below num_agents. When more episodes end in one step than an update "
             "has room for, the rest are not learned from."
         )
+
+
+def _require_memory(config: Config, spaces: Spaces, recipe: EnvRecipe | None, workers: int) -> None:
+    buffers, memory, mappable = _buffer_bytes(config, spaces), usable_memory(), address_space()
+    if buffers > min(memory, mappable):
+        raise ConfigError(
+            f"These settings need {_gib(buffers)} of buffers, and the limit is this machine's "
+            f"{_gib(min(memory, mappable))}{' (ulimit -v)' if mappable < memory else ''}. Lower "
+            "max_length, num_agents, the layer sizes or the steps per update."
+        )
+    agents, share = config.num_agents, math.ceil(config.num_agents / workers)
+    ample = _ample_env_bytes()
+    if buffers + agents * ample < memory and _GIB + 4 * share * ample < mappable:
+        return  # Measuring would only delay the start.
+    if not (recipe and (size := footprint.measure(recipe))):
+        return
+    worker, each = size
+    needed = buffers + _TRAINER_BYTES + worker.resident + (agents - 1) * each.resident
+    if needed > memory:
+        raise ConfigError(
+            f"{agents:,} agents need {_gib(needed)}, since each {config.env} takes "
+            f"{each.resident / _MIB:,.1f} MiB, and the limit is this machine's {_gib(memory)}. "
+            "Lower num_agents."
+        )
+    if (mapped := worker.mapped + (share - 1) * each.mapped) > mappable:
+        raise ConfigError(
+            f"A worker with {share:,} of the agents needs {_gib(mapped)} of address space, and the "
+            f"limit is {_gib(mappable)} (ulimit -v). Lower num_agents, or raise --num_workers."
+        )
+    if needed > (free := psutil.virtual_memory().available):
+        logging.warning("%d agents need %s, and %s are free.", agents, _gib(needed), _gib(free))
+
+
+def _ample_env_bytes() -> int:
+    """More than one environment takes, judging by this process, which has made one already."""
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return max(peak * (1 if sys.platform == "darwin" else 1024) - _LIBRARY_BYTES, _USUAL_ENV_BYTES)
+
+
+def _gib(size: float) -> str:
+    return f"{size / _GIB:,.1f} GiB"
 
 
 def _buffer_bytes(config: Config, spaces: Spaces) -> int:
