@@ -1,27 +1,25 @@
 """Finds an environment by its id or reference, wherever it is defined."""
 
-import contextlib
-import functools
-import inspect
+import copy
+import numbers
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium
-from gymnasium.envs.registration import load_env_creator
+from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from configs.errors import nearest
-from envs.compat import user_code
-from envs.compat.old_gym import OldGymEnv, old_gym_specs
+from envs.compat import namesakes, user_code
+from envs.compat.carried import Carried
+from envs.compat.constructing import Constructor, construct, is_tidy, isolated, refuse_unknown
+from envs.compat.old_gym import old_gym_specs
 from envs.errors import EnvError
 from envs.our_tasks import NAMESPACE, OUR_TASKS
 from envs.quiet import silenced
 
 STOCK_PREFIX = "stock/"
-# The constructor argument with which an old environment opens its window.
-_WINDOW_ARGUMENTS = ("render", "renders")
-# These never use PyBullet's default client.
-_TIDY_PACKAGES = ("envs.", "gymnasium.")
+_NO_LIMIT = -1  # As Gymnasium writes it.
 
 
 def make(id: str | Callable[..., Any], **kwargs: Any) -> gymnasium.Env:
@@ -32,118 +30,137 @@ def make(id: str | Callable[..., Any], **kwargs: Any) -> gymnasium.Env:
     a function, or an id that the module registers. `render_mode` and `max_episode_steps` mean
     what they do in `gymnasium.make`; other arguments go to the constructor.
     """
-    if callable(id):
-        return _construct(id, kwargs)
+    try:
+        found = _find(id)
+        if callable(found):
+            return _make_unregistered(found, kwargs)
+        if isinstance(found, EnvSpec):
+            return _make_registered(found, kwargs)
+        return _make_old(found, kwargs)
+    except SystemExit as error:
+        name = id if isinstance(id, str) else "the environment"
+        raise EnvError(f"Cannot make {name}: {user_code.describe(error)}") from error
+
+
+def portable(id: str | Callable[..., Any]) -> str | Callable[..., Any]:
+    """What to send to a worker in place of `id`, so that `make` finds the same environment."""
+    if callable(id) or isinstance(id, Carried) or not _may_be_only_here(id):
+        return id
+    found = _find(id)
+    if not callable(found) and str(found.entry_point).startswith(f"{user_code.MAIN}:"):
+        found = copy.copy(found)
+        found.entry_point = user_code.load_object(found.entry_point)
+    return Carried.pack(id, found)
+
+
+def defining_module(id: str) -> str:
+    """The name of the module, or the file, that holds the environment's code."""
+    if not _may_be_only_here(id):
+        return id.rpartition(":")[0]
+    found = _find(id)
+    entry_point = found if callable(found) else found.entry_point
+    return entry_point.__module__ if callable(entry_point) else entry_point.partition(":")[0]
+
+
+def _may_be_only_here(id: str) -> bool:
     module, _, name = id.rpartition(":")
-    if module and name.isidentifier():
-        return _construct(user_code.load_object(id), kwargs)
+    is_built_in = name in OUR_TASKS or name.startswith((f"{NAMESPACE}/", STOCK_PREFIX))
+    return bool(id) and module in ("", user_code.MAIN) and not is_built_in
+
+
+def _find(id: str | Callable[..., Any]) -> Any:
+    """A constructor, or an entry of Gymnasium's registry or of gym's."""
+    if callable(id):
+        return id
+    if isinstance(id, Carried):
+        return id.unpack()
+    module, _, name = id.rpartition(":")
+    if module and ("<" in name or all(part.isidentifier() for part in name.split("."))):
+        return user_code.load_object(id)
     if module:
         user_code.load_module(module)
     elif name in OUR_TASKS:
         name = f"{NAMESPACE}/{name}"
     if name in gymnasium.registry:
-        return _make_registered(name, kwargs)
-    return _make_old(name.removeprefix(STOCK_PREFIX), kwargs)
+        return gymnasium.spec(name)
+    specs, name = old_gym_specs(), name.removeprefix(STOCK_PREFIX)
+    if name in specs:
+        return specs[name]
+    hint = nearest(name, [*OUR_TASKS, *gymnasium.registry, *specs])
+    if module in ("", user_code.MAIN):
+        hint += f" If your own code registers it, pass that file: --env=FILE.py:{name}."
+    raise EnvError(f"Unknown environment '{name}'.{hint}")
 
 
-def _make_registered(id: str, kwargs: dict[str, Any]) -> gymnasium.Env:
-    entry_point: Any = gymnasium.spec(id).entry_point
+def _make_unregistered(constructor: Constructor, kwargs: dict[str, Any]) -> gymnasium.Env:
+    limit = _checked_limit(kwargs.pop("max_episode_steps", None))
+    env = isolated(constructor, lambda: construct(constructor, kwargs))
+    return env if limit in (None, _NO_LIMIT) else gymnasium.wrappers.TimeLimit(env, limit)
+
+
+def _make_registered(spec: EnvSpec, kwargs: dict[str, Any]) -> gymnasium.Env:
     try:
-        constructor = load_env_creator(entry_point) if isinstance(entry_point, str) else entry_point
+        constructor = _constructor_of(spec)
     except gymnasium.error.DependencyNotInstalled as error:
-        if "mujoco" in str(entry_point):
-            raise EnvError(f"{id} needs the mujoco extra: pip install '.[mujoco]'") from None
-        raise EnvError(f"{id}: {error}") from None
-    _refuse_unknown(constructor, kwargs.keys() - {"max_episode_steps", "disable_env_checker"})
+        if "mujoco" in str(spec.entry_point):
+            raise EnvError(f"{spec.id} needs the mujoco extra: pip install '.[mujoco]'") from None
+        raise EnvError(f"{spec.id}: {error}") from None
+    limit = _checked_limit(kwargs.pop("max_episode_steps", None))
+    options = {"max_episode_steps": spec.max_episode_steps if limit is None else limit}
+    options["disable_env_checker"] = kwargs.pop("disable_env_checker", True)
+    if is_tidy(constructor):
+        refuse_unknown(constructor, kwargs)
+        return gymnasium.make(spec, **options, **kwargs)
 
-    def construct() -> gymnasium.Env:
-        return gymnasium.make(id, **{"disable_env_checker": True, **kwargs})
+    # Gymnasium's wrappers know only its own interface, so they must go around the adapted one.
+    def adapted(**arguments: Any) -> gymnasium.Env:
+        return construct(constructor, arguments, is_registered=True)
 
-    return construct() if _is_in(constructor, _TIDY_PACKAGES) else with_own_client(construct)
+    def build() -> gymnasium.Env:
+        env = gymnasium.make(changed, **options, **kwargs)
+        assert env.unwrapped.spec
+        env.unwrapped.spec.entry_point = spec.entry_point
+        return env
+
+    if isinstance(metadata := getattr(constructor, "metadata", None), dict):
+        vars(adapted)["metadata"] = metadata  # By which Gymnasium picks wrappers for rendering.
+    changed = copy.copy(spec)
+    changed.entry_point = adapted
+    return isolated(constructor, build)
 
 
-def _make_old(id: str, kwargs: dict[str, Any]) -> gymnasium.Env:
-    specs = old_gym_specs()
-    if id not in specs:
-        known = [*OUR_TASKS, *gymnasium.registry, *specs]
-        raise EnvError(f"Unknown environment '{id}'.{nearest(id, known)}")
-    spec, path = specs[id], list(sys.path)
+def _make_old(spec: Any, kwargs: dict[str, Any]) -> gymnasium.Env:
+    path = list(sys.path)
     try:
         with silenced():
-            entry_point = spec.entry_point
-            constructor = entry_point if callable(entry_point) else load_env_creator(entry_point)
+            constructor = _constructor_of(spec)
     except TypeError as error:
         if "Descriptors" not in str(error):
             raise
         raise EnvError(
-            f"The stock {id} imports only with PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION=python."
+            f"The stock {spec.id} imports only with PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION=python."
         ) from None
     finally:
         # Stock modules put their folders first, where PyBullet's `agents` would hide ours.
         sys.path[:] = dict.fromkeys([*path, *sys.path])
     defaults = {**spec.kwargs, "max_episode_steps": spec.max_episode_steps}
-    return _construct(constructor, {**defaults, **kwargs})
+    return _make_unregistered(constructor, defaults | kwargs)
 
 
-def _construct(constructor: Callable[..., Any], kwargs: dict[str, Any]) -> gymnasium.Env:
-    kwargs = dict(kwargs)
-    limit = kwargs.pop("max_episode_steps", None)
-    render_mode = kwargs.pop("render_mode", None)
-    if render_mode:
-        kwargs |= _render_arguments(constructor, render_mode)
-    _refuse_unknown(constructor, kwargs)
-    is_stock = _is_in(constructor, ("pybullet_envs.",))
-
-    def construct() -> gymnasium.Env:
-        with silenced() if is_stock else contextlib.nullcontext():
-            env = constructor(**kwargs)
-        for name in ("observation_space", "action_space", "reset", "step"):
-            if getattr(env, name, None) is None:
-                raise EnvError(f"{type(env).__name__} is not an environment: it has no {name}.")
-        if not isinstance(env, gymnasium.Env):
-            return OldGymEnv(env, render_mode, is_stock)
-        if render_mode and type(env).render is gymnasium.Env.render:
-            raise EnvError(
-                f"{type(env).__name__} has no render(), so it can be scored (--novideo) "
-                "but not filmed."
-            )
-        if render_mode and not env.render_mode:
-            env.unwrapped.render_mode = render_mode
-        return env
-
-    tidy = _is_in(constructor, _TIDY_PACKAGES)
-    env = construct() if tidy else with_own_client(construct, direct_only=is_stock)
-    return gymnasium.wrappers.TimeLimit(env, limit) if limit else env
+def _constructor_of(spec: Any) -> Constructor:
+    if callable(spec.entry_point):
+        return spec.entry_point
+    module, _, name = spec.entry_point.partition(":")
+    if spec.namespace != NAMESPACE and (meant := namesakes.resolve(module)) != module:
+        return getattr(namesakes.load(meant), name)
+    return load_env_creator(spec.entry_point)
 
 
-def with_own_client(construct: Callable[[], gymnasium.Env], **options: bool) -> gymnasium.Env:
-    from envs.compat.internals import default_client
-
-    return default_client.with_own_client(construct, **options)
-
-
-def _render_arguments(constructor: Callable[..., Any], mode: str) -> dict[str, Any]:
-    parameters = inspect.signature(constructor).parameters
-    is_new = isinstance(constructor, type) and issubclass(constructor, gymnasium.Env)
-    if "render_mode" in parameters or (is_new and _takes_any(constructor)):
-        return {"render_mode": mode}
-    return {name: True for name in _WINDOW_ARGUMENTS if name in parameters and mode == "human"}
-
-
-def _refuse_unknown(constructor: Callable[..., Any], names: Iterable[str]) -> None:
-    parameters = inspect.signature(constructor).parameters
-    for name in names:
-        if name not in parameters and not _takes_any(constructor):
-            hint = nearest(name, parameters)
-            raise EnvError(f"The environment takes no argument '{name}'.{hint}")
-
-
-def _takes_any(constructor: Callable[..., Any]) -> bool:
-    parameters = inspect.signature(constructor).parameters.values()
-    return any(each.kind is each.VAR_KEYWORD for each in parameters)
-
-
-def _is_in(constructor: Callable[..., Any], packages: tuple[str, ...]) -> bool:
-    while isinstance(constructor, functools.partial):
-        constructor = constructor.func
-    return isinstance(constructor, type) and constructor.__module__.startswith(packages)
+def _checked_limit(limit: Any) -> Any:
+    if limit is None:
+        return None
+    if not isinstance(limit, numbers.Real) or limit % 1 or limit < _NO_LIMIT:
+        raise EnvError(
+            f"max_episode_steps must be a number of steps, or -1 for no limit, not {limit!r}."
+        )
+    return int(limit) or _NO_LIMIT  # type: ignore[call-overload]

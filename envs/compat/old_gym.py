@@ -1,18 +1,14 @@
 """Gives environments of the old `gym` package Gymnasium's interface."""
 
-import contextlib
-import functools
-import inspect
 from typing import Any
 
 import gymnasium
 import numpy as np
 from gymnasium import spaces
 
+from envs.compat.interfaces import Calls, layers
 from envs.errors import EnvError
 from envs.quiet import silenced
-
-_DEFAULT_FPS = 30
 
 
 def old_gym_specs() -> dict[str, Any]:
@@ -32,7 +28,11 @@ def convert_space(space: Any) -> gymnasium.Space:
     if isinstance(space, gymnasium.Space):
         return space
     if "Box" in kinds:
-        return spaces.Box(space.low, space.high, space.shape, space.dtype)
+        # Gymnasium's constructor refuses a low above its high, which gym allowed and rex-gym uses.
+        bounds = np.minimum(space.low, space.high), np.maximum(space.low, space.high)
+        box = spaces.Box(*bounds, space.shape, space.dtype)
+        box.low, box.high = np.array(space.low, box.dtype), np.array(space.high, box.dtype)
+        return box
     if "Discrete" in kinds:
         return spaces.Discrete(space.n, start=getattr(space, "start", 0))
     if "MultiDiscrete" in kinds:
@@ -47,72 +47,51 @@ def convert_space(space: Any) -> gymnasium.Space:
 
 
 class OldGymEnv(gymnasium.Env):
-    """Adapts either step API: four values and `seed()`, or five and `reset(seed=)`."""
+    """Adapts an environment that is no `gymnasium.Env`. `get_wrapper_attr` finds its attributes."""
 
-    def __init__(self, env: Any, render_mode: str | None = None, is_stock: bool = False) -> None:
+    def __init__(self, env: Any, render_mode: str | None = None) -> None:
         self.env = env
         self.render_mode = render_mode
         self.observation_space = convert_space(env.observation_space)
         self.action_space = convert_space(env.action_space)
-        self._quiet = silenced if is_stock else contextlib.nullcontext
-        self._is_stock = is_stock
-        if is_stock and render_mode == "human":
-            _stock().open_window(env)
-        old = getattr(env, "metadata", {})
-        fps = old.get("render_fps") or old.get("video.frames_per_second") or _DEFAULT_FPS
-        self.metadata = {"render_modes": ["rgb_array", "human"], "render_fps": fps}
-
-    @functools.cached_property
-    def _reset_takes_seed(self) -> bool:
-        return (
-            "seed" in inspect.signature(getattr(self.env, "unwrapped", self.env).reset).parameters
-        )
+        self._calls = Calls(env)
+        old = getattr(env, "metadata", None) or {}
+        self.metadata = {"render_modes": ["rgb_array", "human"]}
+        if fps := old.get("render_fps") or old.get("video.frames_per_second"):
+            self.metadata["render_fps"] = fps
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
-        with self._quiet():
-            if self._reset_takes_seed:
-                result = self.env.reset(seed=seed)
-            else:
-                if seed is not None and hasattr(self.env, "seed"):
-                    self.env.seed(seed)
-                result = self.env.reset()
-        if self._is_stock:
-            self.metadata["render_fps"] = 1 / _stock().step_seconds(self.env)
-        has_info = isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)
-        observ, info = result if has_info else (result, {})
+        observ, info = self._calls.reset(seed, None)
         return self._typed(observ), info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        observ, reward, *endings, info = self.env.step(action)
-        if len(endings) == 1:
-            truncated = bool(info and info.get("TimeLimit.truncated"))
-            endings = [endings[0] and not truncated, truncated]
+        observ, reward, terminated, truncated, info = self._calls.step(action)
         reward = np.asarray(reward, float).item()
-        return self._typed(observ), reward, bool(endings[0]), bool(endings[1]), info or {}
+        return self._typed(observ), reward, bool(terminated), bool(truncated), info
 
     def render(self) -> Any:
-        if self._is_stock:
-            return _stock().render(self.env, self.render_mode)
-        if not hasattr(self.env, "render"):
-            return None
-        with contextlib.suppress(NotImplementedError):  # What `gym.Env` itself does.
-            if "mode" in inspect.signature(self.env.render).parameters:
-                return self.env.render(mode=self.render_mode)
-            return self.env.render()
-        return None
+        return self._calls.render(self.render_mode)
 
     def close(self) -> None:
         if hasattr(self.env, "close"):
-            with self._quiet():
-                self.env.close()
+            self.env.close()
+
+    def has_wrapper_attr(self, name: str) -> bool:
+        return hasattr(self._holder(name), name)
+
+    def get_wrapper_attr(self, name: str) -> Any:
+        return getattr(self._holder(name), name)
+
+    def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
+        if will_set := force or self.has_wrapper_attr(name):
+            setattr(self._holder(name), name, value)
+        return will_set
+
+    def _holder(self, name: str) -> Any:
+        # From the inside out, since gym's wrappers seem to have all that they wrap.
+        return next((each for each in (self, *layers(self.env)[::-1]) if hasattr(each, name)), self)
 
     def _typed(self, observ: Any) -> Any:
         space = self.observation_space
         return np.asarray(observ, space.dtype) if isinstance(space, spaces.Box) else observ
-
-
-def _stock() -> Any:
-    from envs.compat import stock
-
-    return stock

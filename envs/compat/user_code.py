@@ -1,7 +1,7 @@
 """Loads the class or function that a `FILE.py:NAME` or `package.module:NAME` reference names."""
 
+import functools
 import hashlib
-import importlib
 import importlib.util
 import sys
 import traceback
@@ -10,7 +10,11 @@ from types import ModuleType
 from typing import Any
 
 from configs.errors import ConfigError, nearest
+from envs.compat import namesakes
+from envs.compat.hints import likely_cause
 from envs.compat.internals.gym_notice import hide_notice
+
+MAIN = "__main__"  # The module of a notebook's cells, or of the script that Python was started on.
 
 
 def names_code(reference: str) -> bool:
@@ -21,13 +25,27 @@ def names_code(reference: str) -> bool:
 
 def load_object(reference: str) -> Any:
     module_name, _, name = reference.rpartition(":")
+    if "<" in name:
+        raise ConfigError(
+            f"{name} cannot be found by its name. Define it with class or def at the top level "
+            "of a file or a notebook's cell."
+        )
     module = load_module(module_name)
-    if not hasattr(module, name):
+    try:
+        found = functools.reduce(getattr, name.split("."), module)
+    except AttributeError:
+        if module_name == MAIN:
+            raise ConfigError(
+                f"{name} was defined in a notebook or script, and does not exist here. Define it "
+                "again before opening the run, or put it in a file and pass that: "
+                f"--env=FILE.py:{name} for an environment, --set network=FILE.py:{name} for a "
+                "network."
+            ) from None
         public = [key for key, value in vars(module).items() if callable(value)]
-        raise ConfigError(f"{module_name} has no '{name}'.{nearest(name, public)}")
-    if not callable(getattr(module, name)):
+        raise ConfigError(f"{module_name} has no '{name}'.{nearest(name, public)}") from None
+    if not callable(found):
         raise ConfigError(f"'{name}' in {module_name} is neither a class nor a function.")
-    return getattr(module, name)
+    return found
 
 
 def load_module(name: str) -> ModuleType:
@@ -36,34 +54,60 @@ def load_module(name: str) -> ModuleType:
     if is_file and not path.is_file():
         siblings = [str(file) for file in path.parent.glob("*.py")]
         raise ConfigError(f"There is no file {path}.{nearest(path, siblings)}")
-    # Last on the path, so that a user's own envs/ or configs/ folder cannot hide ours.
-    folder = str(path.parent if is_file else Path.cwd())
-    if folder not in sys.path:
-        sys.path.append(folder)
-    from envs.compat.internals.default_client import route_calls
-
-    route_calls()  # Before the module can copy PyBullet's functions with `from pybullet import`.
-    hide_notice()
+    prepare(*((path.parent, import_root(path)) if is_file else (Path.cwd(),)))
+    meant = name if is_file else namesakes.resolve(name, [Path.cwd()])
     try:
-        return _import_file(path) if is_file else importlib.import_module(name)
-    except Exception as error:
-        if isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}."):
+        return _import_file(path) if is_file else namesakes.load(meant)
+    except (Exception, SystemExit) as error:
+        if isinstance(error, ModuleNotFoundError) and f"{meant}.".startswith(f"{error.name}."):
             raise ConfigError(
                 f"There is no module '{name}'. For a file of yours, write FILE.py:NAME."
             ) from None
         raise ConfigError(f"Importing {name} failed: {describe(error)}") from error
 
 
+def prepare(*folders: Path) -> None:
+    """Readies this process to import a user's code from these folders."""
+    from envs.compat.internals.default_client import route_calls
+
+    for folder in folders:
+        if str(folder) not in sys.path:
+            sys.path.append(str(folder))  # Last, so that nothing of the user's hides a library.
+        namesakes.adopt(folder)
+    route_calls()  # Before the code can copy PyBullet's functions with `from pybullet import`.
+    hide_notice()
+
+
+def import_root(file: Path) -> Path:
+    """The folder that holds the outermost package to which `file` belongs, or else its own."""
+    for name in namesakes.OUR_PACKAGES:  # These count as packages even without an __init__.py.
+        if file.is_relative_to(Path.cwd() / name):
+            return Path.cwd()
+    for folder in file.parents:
+        if not ((folder / "__init__.py").is_file() or folder.name in namesakes.OUR_PACKAGES):
+            return folder
+    return file.parent
+
+
 def describe(error: BaseException) -> str:
-    """One line with the error and the place that raised it."""
-    if isinstance(error, SyntaxError):
-        return f"SyntaxError: {error}"
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    return f"{type(error).__name__}: {error} ({Path(frame.filename).name}, line {frame.lineno})"
+    """The error and the place that raised it. Further lines give advice, where we have any."""
+    text = f"{type(error).__name__}: {error}"
+    if isinstance(error, SystemExit):
+        text = f"it called exit({'' if error.code is None else repr(error.code)})"
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if not frame.filename.startswith("<frozen") and frame.filename != namesakes.__file__
+    ]
+    if frames and not isinstance(error, SyntaxError):
+        text += f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})"
+    return "\n".join(filter(None, [text, likely_cause(error), *getattr(error, "__notes__", ())]))
 
 
 def _import_file(path: Path) -> ModuleType:
-    name = f"{path.stem}_{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
+    """Runs the file as a module of its package, whose __init__.py runs only if it is needed."""
+    mark = hashlib.sha256(bytes(path)).hexdigest()[:8]
+    name = f"{_package_of(path)}.{path.stem.replace('.', '_')}_{mark}"
     if name not in sys.modules:
         spec = importlib.util.spec_from_file_location(name, path)
         assert spec and spec.loader
@@ -74,3 +118,15 @@ def _import_file(path: Path) -> ModuleType:
             del sys.modules[name]
             raise
     return sys.modules[name]
+
+
+def _package_of(file: Path) -> str:
+    """The package's usual name if that leads to it, or else a private one."""
+    root = import_root(file)
+    parts = file.parent.relative_to(root).parts
+    if not parts or any("." in part for part in parts):
+        return namesakes.private_package(file.parent)
+    spec = importlib.util.find_spec(parts[0])
+    if spec and str(root / parts[0]) in (spec.submodule_search_locations or ()):
+        return ".".join(parts)
+    return ".".join([namesakes.private_package(root), *parts])

@@ -4,7 +4,9 @@ Code that calls `pybullet.stepSimulation()` without `physicsClientId` talks to c
 such environments in one worker would drive the same robot. The stock Kuka is written that way, and
 so are many users' robots. Once such code is loaded we wrap PyBullet's functions, so that a call
 without a client goes to the one that the running environment connected. A process that uses only
-our tasks never has them wrapped.
+our tasks never has them wrapped. The wrapped `connect` also withholds a window that cannot open.
+
+PyBullet has no hook for any of this, so its module's functions are replaced.
 """
 
 import dataclasses
@@ -20,15 +22,23 @@ import gymnasium
 import numpy as np
 
 from envs.bullet import pybullet
+from envs.compat import windows
 from envs.errors import EnvError
 
 _CONNECT, _DISCONNECT = pybullet.connect, pybullet.disconnect
+_WITH_WINDOW = (
+    pybullet.GUI,
+    pybullet.GUI_SERVER,
+    pybullet.GUI_MAIN_THREAD,
+    pybullet.SHARED_MEMORY_GUI,
+)
 
 
 @dataclasses.dataclass
 class _Connection:
     direct_only: bool = False
     client: int | None = None
+    lost_window: bool = False
 
     def run(self, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         global _running
@@ -37,6 +47,8 @@ class _Connection:
             return function(*args, **kwargs)
         finally:
             _running = outer
+            if self.lost_window:  # Not sooner, since a stock environment's output is discarded.
+                windows.warn_once()
 
     def release(self) -> None:
         if self.client is not None:
@@ -134,11 +146,23 @@ def _call_unconnected(function: Callable[..., Any]) -> Any:
 def _connect(method: int, *args: Any, **kwargs: Any) -> int:
     if _running and _running.direct_only and method == pybullet.SHARED_MEMORY:
         return -1  # Stock environments would take over any server that the user has open.
+    if method in _WITH_WINDOW and (_has_window() or not windows.may_open()):
+        method, args, kwargs = pybullet.DIRECT, (), {}
+        if _running:
+            _running.lost_window = True
+        else:
+            windows.warn_once()
     client = _CONNECT(method, *args, **kwargs)
     # As in a process of its own, an environment's first connection is its default.
     if _running and _running.client is None and client >= 0:
         _running.client, _owners[client] = client, _running
     return client
+
+
+def _has_window() -> bool:
+    """Whether another environment has the one window that a process can open."""
+    methods = (pybullet.getConnectionInfo(physicsClientId=each) for each in _owners)
+    return any(each["connectionMethod"] in _WITH_WINDOW for each in methods)
 
 
 def _disconnect(physicsClientId: int | None = None) -> None:

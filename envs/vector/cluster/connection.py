@@ -12,10 +12,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import configs
-import envs
 from envs.compat.internals.ray_dashboard import without_dashboard
+from envs.compat.namesakes import our_folders
+from envs.compat.windows import WARNED_VARIABLE
 from envs.errors import ClusterError
+from envs.machine import WORKER_VARIABLE, usable_cores
 from envs.vector.cluster import shipping
 
 LOCAL = "local"
@@ -36,8 +37,7 @@ def require_ray() -> None:
 def connected(address: str, env: str = "", packages: Sequence[Path] = ()) -> Iterator[str]:
     """Connects to `local`, `auto` or `HOST:PORT`. Yields the reference to `env` for the nodes.
 
-    The nodes get a copy of `env`'s files, of `packages` and of the code that workers run, so they
-    need only the dependencies.
+    The nodes get a copy of `env`'s files and of this project, so they need only the dependencies.
     """
     require_ray()
     # Even an empty one has its use: without it, Ray puts the user's folder first on the path.
@@ -45,15 +45,20 @@ def connected(address: str, env: str = "", packages: Sequence[Path] = ()) -> Ite
         env = shipping.stage(env, Path(working_dir))
         if address == LOCAL or (address != "auto" and _reach(address).is_loopback):
             os.environ.update(LOOPBACK_ONLY)
+        # Under `uv run`, Ray would otherwise build the virtual environment anew for every worker.
+        os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
         import ray
 
-        ours = [package.__path__[0] for package in (configs, envs)]
+        warned = {name: os.environ[name] for name in [WARNED_VARIABLE] if name in os.environ}
         runtime_env = {
             "working_dir": working_dir,
-            "py_modules": [*ours, *map(str, packages)],
+            "py_modules": list(map(str, {*our_folders().values(), *packages})),
+            "env_vars": {WORKER_VARIABLE: "1", **warned},
             "excludes": ["__pycache__"],
         }
-        options: dict[str, Any] = _NEW_CLUSTER if address == LOCAL else {}
+        options: dict[str, Any] = {}
+        if address == LOCAL:
+            options = {**_NEW_CLUSTER, "num_cpus": usable_cores()}  # Ray ignores the affinity.
         try:
             with without_dashboard():
                 ray.init(address, runtime_env=runtime_env, logging_level=logging.ERROR, **options)
