@@ -52,7 +52,7 @@ flags.DEFINE_float(
 flags.DEFINE_float(
     "camera_pitch",
     None,
-    "The camera's tilt in degrees: 0 is level, and -89 looks down from above.",
+    "The camera's tilt in degrees: 0 is level, and -90 looks down from above.",
     flag_values=FLAGS,
 )
 flags.DEFINE_float(
