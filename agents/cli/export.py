@@ -16,8 +16,9 @@ flags.DEFINE_string("pretrained", None, "A policy that comes with the package.",
 flags.DEFINE_enum(
     "format",
     None,
-    ["savedmodel", "tflite", "json", "original"],
-    "json runs on NumPy alone. original is a run folder for PyBullet's own agent.",
+    ["savedmodel", "tflite", "json", "original", "onnx", "c"],
+    "json runs on NumPy alone, and c on a microcontroller. "
+    "original is a run folder for PyBullet's own agent.",
     FLAGS,
 )
 flags.DEFINE_string("outdir", None, "The folder to write to. Nothing in it is replaced.", FLAGS)
@@ -37,19 +38,28 @@ def _export(arguments: list[str]) -> None:
     if bool(FLAGS.logdir) == bool(FLAGS.pretrained):
         raise command.UsageError("Give either --logdir, a run folder, or --pretrained.")
     if not FLAGS.format:
-        raise command.UsageError("Give --format: savedmodel, tflite, json or original.")
+        raise command.UsageError("Give --format: savedmodel, tflite, json, onnx, c or original.")
     if not FLAGS.outdir:
         raise command.UsageError("Give --outdir, the folder to write to.")
 
     from agents.export.writing import export, needs_environment
+    from agents.runs.errors import RunError
     from agents.runs.opening import open_run, pretrained_folder
 
     run = open_run(FLAGS.logdir or pretrained_folder(FLAGS.pretrained))
     config = run.adjusted(overrides)
+    trusts_environment = True
     if not FLAGS.trust_config:
-        # An environment that is neither made nor handed on to the original needs no trust.
-        is_used = needs_environment(run, config) or FLAGS.format == "original"
-        run.require_trust(config, command.named_code(overrides) + ([] if is_used else [config.env]))
+        named = command.named_code(overrides)
+        try:
+            run.require_trust(config, named)
+        except RunError:
+            if needs_environment(run, config) or FLAGS.format == "original":
+                raise
+            # An environment that is neither made nor handed on to the original needs no trust.
+            run.require_trust(config.model_copy(update={"env_args": {}}), [*named, config.env])
+            trusts_environment = False
     checkpoint = run.checkpoint(FLAGS.checkpoint)
-    written = export(run, config, checkpoint, FLAGS.format, Path(FLAGS.outdir).expanduser())
+    outdir = Path(FLAGS.outdir).expanduser()
+    written = export(run, config, checkpoint, FLAGS.format, outdir, trusts_environment)
     print(f"Exported the policy of step {checkpoint.step:,}:", *written, sep="\n  ")

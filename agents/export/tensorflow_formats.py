@@ -2,12 +2,16 @@
 
 import re
 import tempfile
+import zipfile
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
 
 from agents.evaluation.actor import Actor
+from agents.export.interface import INTERFACE_NAME, interface_text
 from agents.runs.checkpoints import Checkpoint
 from agents.runs.errors import RunError
 from configs import Config
@@ -15,7 +19,13 @@ from envs.quiet import silenced
 from envs.spaces import Range, Spaces
 
 
-def write_savedmodel(config: Config, checkpoint: Checkpoint, spaces: Spaces, folder: Path) -> None:
+def write_savedmodel(
+    config: Config,
+    checkpoint: Checkpoint,
+    spaces: Spaces,
+    interface: Mapping[str, Any],
+    folder: Path,
+) -> None:
     actor = Actor.restore(config, checkpoint)
     with actor.sess as sess:
         inputs, outputs = _signature(actor, spaces)
@@ -32,11 +42,20 @@ def write_savedmodel(config: Config, checkpoint: Checkpoint, spaces: Spaces, fol
             tf.saved_model.simple_save(sess, str(folder / "saved_model"), inputs, outputs)
         except tf.errors.OpError as error:  # A full disk, for one.
             raise OSError(error.message) from None
+    extras = folder / "saved_model" / "assets.extra"  # The format's place for other files.
+    extras.mkdir()
+    (extras / INTERFACE_NAME).write_text(interface_text(interface), "utf-8")
 
 
-def write_tflite(config: Config, checkpoint: Checkpoint, spaces: Spaces, folder: Path) -> None:
+def write_tflite(
+    config: Config,
+    checkpoint: Checkpoint,
+    spaces: Spaces,
+    interface: Mapping[str, Any],
+    folder: Path,
+) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        write_savedmodel(config, checkpoint, spaces, Path(scratch))
+        write_savedmodel(config, checkpoint, spaces, interface, Path(scratch))
         # Only the newer converter keeps the names of the inputs and outputs.
         converter = tf.compat.v2.lite.TFLiteConverter
         try:
@@ -51,6 +70,11 @@ def write_tflite(config: Config, checkpoint: Checkpoint, spaces: Spaces, folder:
                 "Use --format=savedmodel."
             ) from None
     (folder / "policy.tflite").write_bytes(model)
+    # A Lite model carries other files as a ZIP archive at its end, which interpreters pass over.
+    with zipfile.ZipFile(folder / "policy.tflite", "a") as archive:
+        entry = zipfile.ZipInfo(INTERFACE_NAME)  # Undated, so that exporting again gives the same.
+        entry.external_attr = 0o644 << 16
+        archive.writestr(entry, interface_text(interface))
 
 
 def _signature(actor: Actor, spaces: Spaces) -> tuple[dict[str, tf.Tensor], dict[str, tf.Tensor]]:

@@ -1,3 +1,4 @@
+import functools
 import json
 import shutil
 import subprocess
@@ -6,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import tensorflow as tf
 from gymnasium import spaces
 
 import agents
 from envs.spaces import Spaces
-from tests.playback_helpers import random_run, run_command
+from tests.agents.export.runtimes import FORMATS, export, opened
+from tests.playback_helpers import random_run
 
 ROOT = Path(__file__).parents[3]
 LARGEST = np.finfo(np.float32).max
@@ -54,46 +55,17 @@ class Exotic(agents.Network):
 """
 
 
-def export(run, format, outdir, *flags):
-    return run_command(
-        "export", f"--logdir={run}", f"--format={format}", f"--outdir={outdir}", *flags
-    )
-
-
-def opened(format, outdir, observ_space):
-    """The export as a function of a batch, which carries its memory as docs/export.md says."""
-    if format == "json":
-        return agents.NumpyPolicy.load(outdir / "policy.json").act
-    if format == "tflite":
-        call = tf.lite.Interpreter(str(outdir / "policy.tflite")).get_signature_runner()
-        shapes = {name: each["shape"] for name, each in call.get_input_details().items()}
-    else:
-        call = tf.saved_model.load(outdir / "saved_model").signatures["serving_default"]
-        shapes = {name: each.shape for name, each in call.structured_input_signature[1].items()}
-    carried = {}
-
-    def act(batch):
-        if isinstance(observ_space, spaces.Dict):
-            batch = [spaces.flatten(observ_space, each) for each in batch]
-        if "memory" in shapes and not carried:
-            carried["memory"] = np.zeros((len(batch), shapes["memory"][1]), np.float32)
-        outputs = call(observation=np.float32(batch), **carried)
-        if carried:
-            carried["memory"] = outputs["next_memory"]
-        return np.array(outputs["action"])
-
-    return act
-
-
 def episode(space):
     space.seed(0)
     return [[space.sample() for _ in range(3)] for _ in range(12)]
 
 
-def assert_agrees(act, policy, space):
+def assert_agrees(act, policy, space, any_shape=False):
     policy.reset()
     expected = np.array([policy.act(batch) for batch in episode(space)])
     actual = np.array([act(batch) for batch in episode(space)])
+    if any_shape:
+        actual = actual.reshape(expected.shape)
     assert np.ptp(expected, axis=(0, 1)).max() > 0.1
     assert actual.shape == expected.shape
     assert actual.dtype.kind == expected.dtype.kind
@@ -118,12 +90,13 @@ def recurrent(tmp_path_factory):
     return run, folder / "out"
 
 
-@pytest.mark.parametrize("format", ["json", "savedmodel", "tflite"])
+@pytest.mark.parametrize("format", FORMATS)
 def test_agrees_with_the_policy(case, format, tmp_path):
     run, policy, observ = case
     outdir = tmp_path / "new földer" / "out"
     assert export(run, format, outdir) == 0
-    assert_agrees(opened(format, outdir, observ), policy, observ)
+    flatten = functools.partial(spaces.flatten, observ) if observ is NESTED else np.asarray
+    assert_agrees(opened(format, outdir, flatten), policy, observ, any_shape=format == "c")
     assert not list(tmp_path.rglob(".*"))
 
 
@@ -134,13 +107,14 @@ def test_own_network_needs_trust_and_a_tensorflow_format(tmp_path, capsys):
     out = tmp_path / "out"
     assert export(run, "tflite", out) == 1
     assert "--trust_config" in capsys.readouterr().err
-    assert export(run, "json", out, "--trust_config") == 1
-    assert "only the built-in networks" in capsys.readouterr().err
+    for format in ("json", "onnx", "c"):
+        assert export(run, format, out, "--trust_config") == 1
+        assert "only the built-in networks" in capsys.readouterr().err
     assert not out.exists()
     policy = agents.Policy.load(run, trust_config=True)
     for format, flag in [("savedmodel", "--trust_config"), ("tflite", f"--set=network={network}")]:
         assert export(run, format, out, flag) == 0
-        assert_agrees(opened(format, out, BOUNDED), policy, BOUNDED)
+        assert_agrees(opened(format, out), policy, BOUNDED)
 
 
 def test_names_the_operation_that_lite_lacks(tmp_path, capsys):
@@ -233,7 +207,7 @@ def test_replaces_nothing(recurrent, tmp_path, capsys):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        (["--format=onnx"], "savedmodel|tflite|json|original"),
+        (["--format=torch"], "savedmodel|tflite|json|original|onnx|c"),
         (["--checkpoint=best"], "no best checkpoint"),
         (["--set=frame_stack=2"], "'frame_stack'"),
         (["--set=env_args.mass=2"], "--trust_config"),
