@@ -1,11 +1,13 @@
 """The kinds of value that settings take, and the marks that a setting can carry."""
 
+import contextlib
 import dataclasses
 import re
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from configs import slips
 from configs.built_in import NETWORKS
 from configs.errors import nearest
 
@@ -26,15 +28,25 @@ class OnlyWith:
     value: object
 
 
-def _refuse_bool(value: Any) -> Any:
+def _read_number(value: Any, whole: bool = False) -> Any:
     if isinstance(value, bool):
         raise ValueError("it must be a number")
+    return slips.number(value, whole) if isinstance(value, str) else value
+
+
+def _read_integer(value: Any) -> Any:
+    value = _read_number(value, whole=True)
+    if isinstance(value, str) and "e" in value.lower():
+        with contextlib.suppress(ValueError):
+            return float(value)
     return value
 
 
 def _split_layers(value: Any) -> Any:
     if isinstance(value, str):
-        return [size for size in re.split(r"[,\s]+", value.strip("() ")) if size]
+        if re.search(r"\d[,\s]0\d", value):
+            raise ValueError("commas and spaces separate layers, so write 1024 and not 1,024")
+        return [size for size in re.split(r"[,\s]+", value.strip("()[] ")) if size]
     if isinstance(value, int | float):
         return [value]
     return [] if value is None else value
@@ -59,11 +71,11 @@ def _check_pattern(pattern: str) -> str:
     return pattern
 
 
-Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_refuse_bool)]
+Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_read_number)]
 Positive = Annotated[Number, Field(gt=0)]
 NonNegative = Annotated[Number, Field(ge=0)]
 Fraction = Annotated[Number, Field(ge=0, le=1)]
-Integer = Annotated[int, BeforeValidator(_refuse_bool)]
+Integer = Annotated[int, BeforeValidator(_read_integer)]
 Count = Annotated[Integer, Field(ge=1, lt=2**31)]
 Steps = Annotated[Integer, Field(ge=1, lt=2**62)]
 Layers = Annotated[tuple[Count, ...], BeforeValidator(_split_layers), Structural()]

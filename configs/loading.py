@@ -3,24 +3,31 @@
 import copy
 import functools
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from configs import yaml_files
+from ruamel.yaml.nodes import MappingNode, Node
+
+from configs import idle, slips, yaml_files
 from configs.errors import ConfigError, nearest
 from configs.overrides import Assignment, Overrides, assignments
 from configs.schema import IF_NOT_STORED, Config
-from configs.validation import SHORTHANDS, refuse_idle_settings, validate
+from configs.validation import SHORTHANDS, takes_whole_numbers, validate, with_given
 
 FORMAT_VERSION = 1
 PRESETS = Path(__file__).with_name("presets")
 _SUFFIXES = (".yaml", ".yml")
+# The arguments of our own tasks that name files, and those of them that name code.
+_FILE_ARGUMENTS = {"QuadrupedEnv-v0": ("urdf", "reward_file")}
+_CODE_ARGUMENTS = ("reward_file",)
+_SURELY_STORABLE_BYTES = 8192
 
 
 class _Layer(NamedTuple):
     values: dict[str, Any]
     source: Literal["preset", "run", "user"]
+    folder: Path = Path()  # Where its relative paths start.
 
 
 def load(name_or_file: str | os.PathLike[str], overrides: Overrides = ()) -> Config:
@@ -46,9 +53,20 @@ def reapply_file(config: Config, name_or_file: str) -> Config:
 
 
 def named_code(name_or_file: str) -> list[str]:
-    """The environment and network that a config names, even if it is incomplete by itself."""
-    values = _flattened(_layers(_find(name_or_file, Path())))
-    return [str(values[key]) for key in ("env", "network") if key in values]
+    """The environment, network and other code that a config names, even an incomplete one."""
+    layers = _layers(_find(name_or_file, Path()))
+    values = _flattened(layers)
+    named = [str(values[key]) for key in ("env", "network") if key in values]
+    files = (_anchored_arguments(layer, _CODE_ARGUMENTS) for layer in layers)
+    return named + [file for each in files for file in each.values()]
+
+
+def code_in(overrides: Overrides) -> list[str]:
+    """The code that overrides name, spelt as the config will have it."""
+    changes = assignments(overrides)
+    values = _with_overrides({}, changes)
+    named = [str(values[key]) for key in ("env", "network") if key in values]
+    return [*named, *_anchored_arguments(_Layer(values, "user"), _CODE_ARGUMENTS).values()]
 
 
 def run_name(name_or_file: str) -> str:
@@ -72,7 +90,7 @@ def load_stored(path: Path) -> Config:
     values = _read(path)
     if values.pop("format_version", None) is None:
         raise ConfigError(f"{path} has no format_version, so it is not a run's config.")
-    return _with_given(validate(values), ())
+    return validate(values)
 
 
 def anchored(reference: str, folder: Path) -> str:
@@ -105,17 +123,27 @@ def _find(name: str, folder: Path) -> Path:
 
 
 def _read(path: Path) -> dict[str, Any]:
-    values = yaml_files.parse(yaml_files.read_source(path), path)
+    def check(root: Node) -> None:
+        pairs = root.value if isinstance(root, MappingNode) else []
+        is_stored = _is_stored([key.value for key, _ in pairs])
+        for key, value in pairs:
+            name, place = str(key.value), f"{path}, line {value.start_mark.line + 1}"
+            if takes_whole_numbers(name) or not is_stored:
+                slips.check(name, value, takes_whole_numbers(name), place)
+
+    values = yaml_files.parse(yaml_files.read_source(path), path, check)
     if values is None:
         raise ConfigError(f"{path} is empty.")
     if not isinstance(values, dict):
         raise ConfigError(f"{path} must hold 'key: value' lines, with a space after the colon.")
-    version = values.get("format_version", FORMAT_VERSION)
-    if version != FORMAT_VERSION:
+    version = str(values.get("format_version", FORMAT_VERSION)).strip().removesuffix(".0")
+    if version.isdecimal() and float(version) > FORMAT_VERSION:
         raise ConfigError(
             f"{path} has format version {version}, and this release reads {FORMAT_VERSION}. "
             "Upgrade minitaur-ppo."
         )
+    if version != str(FORMAT_VERSION):
+        raise ConfigError(f"{path} has format_version {version!r}. It must be {FORMAT_VERSION}.")
     return _expanded(IF_NOT_STORED | values if _is_stored(values) else values, path.parent)
 
 
@@ -126,15 +154,17 @@ def _layers(path: Path, descendants: tuple[Path, ...] = ()) -> list[_Layer]:
     values = _read(path)
     own = {key: value for key, value in values.items() if key not in _NOT_SETTINGS}
     layer = _Layer(
-        own, "preset" if path.parent == PRESETS else "run" if _is_stored(values) else "user"
+        own,
+        "preset" if path.parent == PRESETS else "run" if _is_stored(values) else "user",
+        path.parent,
     )
     if values.get("base") is None:
         return [layer]
     return [*_layers(_find(str(values["base"]), path.parent), (*descendants, path)), layer]
 
 
-def _is_stored(values: Mapping[str, Any]) -> bool:
-    return "format_version" in values and "base" not in values
+def _is_stored(keys: Container[str]) -> bool:
+    return "format_version" in keys and "base" not in keys
 
 
 def _flattened(layers: Iterable[_Layer]) -> dict[str, Any]:
@@ -144,16 +174,60 @@ def _flattened(layers: Iterable[_Layer]) -> dict[str, Any]:
 def _built(
     layers: list[_Layer], changes: list[Assignment], earlier: Config | None = None
 ) -> Config:
-    config = validate(_with_overrides(_flattened(layers), changes))
-    own = [layer.values for layer in layers if layer.source == "user"]
-    given = {key for values in own for key in values}
+    values = _with_overrides(_flattened(layers), changes)
+    own = [layer for layer in layers if layer.source == "user"]
+    if isinstance(arguments := values.get("env_args"), dict):
+        latest_first = [_Layer(_with_overrides({}, changes), "user"), *reversed(layers)]
+        for name in arguments.keys() & _FILE_ARGUMENTS.get(_env_name(values), ()):
+            origin = next(each for each in latest_first if name in each.values.get("env_args", ()))
+            if origin.source == "user":
+                arguments |= _anchored_arguments(origin, [name])
+    config = validate(values)
+    _require_storable(config)
+    given = {key for layer in own for key in layer.values}
     given.update(key for (name, *_), _ in changes for key in SHORTHANDS.get(name, [name]))
-    refuse_idle_settings(config, given)
-    return _with_given(config, given | (earlier.model_fields_set if earlier else set()))
+    if given:
+        idle.warn_of_layers(config, given, _inherited(layers, config))
+    return with_given(config, given | (earlier.model_fields_set if earlier else set()))
 
 
-def _with_given(config: Config, keys: Iterable[str]) -> Config:
-    return Config.model_construct(set(keys), **dict(config))
+def _inherited(layers: list[_Layer], config: Config) -> Config:
+    """What the config would be without the user's own settings."""
+    others = _flattened(layer for layer in layers if layer.source != "user")
+    try:
+        return validate({"env": config.env} | others)
+    except ConfigError:  # An edited run's config, which the overrides have mended.
+        return config
+
+
+def _anchored_arguments(layer: _Layer, names: Iterable[str]) -> dict[str, str]:
+    """Those of the layer's `env_args` that have one of the `names`, as absolute paths."""
+    arguments = layer.values.get("env_args")
+    files = {name: arguments.get(name) for name in names} if isinstance(arguments, dict) else {}
+    return {
+        name: str((layer.folder / Path(file).expanduser()).resolve())
+        for name, file in files.items()
+        if file and isinstance(file, str) and not file.startswith("pybullet_data/")
+    }
+
+
+def _require_storable(config: Config) -> None:
+    """Overrides and bases add up, and a run must be able to read the config that it writes."""
+    origin = "The config, as a run would store it,"
+    try:
+        compact = config.model_dump_json()
+    except ValueError:
+        raise ConfigError(
+            "A setting holds text that is not UTF-8, which a run cannot store."
+        ) from None
+    brackets = compact.count("{") + compact.count("[")
+    if len(compact) < _SURELY_STORABLE_BYTES and brackets < yaml_files.MAX_DEPTH:
+        return
+    # Writing YAML is slow, so what is plainly too large is refused first.
+    is_huge = len(compact) > yaml_files.MAX_STORED_BYTES or compact.count(",") > 10**5
+    if is_huge or len(stored := dump_stored(config).encode()) > yaml_files.MAX_STORED_BYTES:
+        raise ConfigError(f"{origin} is past the limit of 1,024 KiB and 20,000 values.")
+    yaml_files.compose(stored, origin)
 
 
 def _expanded(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:

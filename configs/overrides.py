@@ -4,8 +4,9 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from configs import yaml_files
+from configs import slips, yaml_files
 from configs.errors import ConfigError
+from configs.validation import takes_whole_numbers
 
 Overrides = Mapping[str, Any] | Iterable[str]
 Assignment = tuple[list[str], Any]  # The parts of a dotted key, and the value.
@@ -27,8 +28,11 @@ def _typed(text: str) -> Assignment:
     if not (key and equals):
         raise ConfigError(f"--set takes key=value, not '{text}'.")
     if key in _CODE_KEYS:  # A path may hold characters that mean something in YAML.
-        return [key], value.strip()
-    return _parts(key), yaml_files.parse(value, f"--set {key}")
+        return [key], slips.unquoted(value.strip())
+    whole = takes_whole_numbers(key)
+    return _parts(key), yaml_files.parse(
+        value, f"--set {key}", lambda root: slips.check(key, root, whole, "--set")
+    )
 
 
 def _from_python(key: str, value: Any) -> Assignment:

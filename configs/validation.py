@@ -8,7 +8,6 @@ from typing import Any
 import pydantic
 
 from configs.errors import ConfigError, nearest
-from configs.kinds import OnlyWith
 from configs.schema import Config
 
 # The later of PyBullet's two agents has one key where the Minitaur agent has two.
@@ -20,25 +19,27 @@ SHORTHANDS = {
 
 
 def validate(values: Mapping[str, Any]) -> Config:
+    """The result's `model_fields_set` is empty, since plain values do not say who chose them."""
     for key in values:
         if key not in Config.model_fields:
             hint = nearest(key, [*Config.model_fields, *SHORTHANDS, "base"])
-            raise ConfigError(f"Unknown setting '{key}'.{hint}")
+            raise ConfigError(f"Unknown setting {str(key)!r}.{hint}")
     try:
-        return Config.model_validate(values)
+        return with_given(Config.model_validate(values), ())
     except pydantic.ValidationError as error:
         raise ConfigError(_explain(error.errors()[0])) from None
 
 
-def refuse_idle_settings(config: Config, keys: Iterable[str]) -> None:
-    """Refuses those of `keys` that were changed although `config` never reads them."""
-    for key in keys:
-        field = Config.model_fields[key]
-        rules = [rule for rule in field.metadata if isinstance(rule, OnlyWith)]
-        idle = rules and all(getattr(config, rule.key) != rule.value for rule in rules)
-        if idle and getattr(config, key) != field.default:
-            needed = " or ".join(f"{rule.key} is {str(rule.value).lower()}" for rule in rules)
-            raise ConfigError(f"Setting '{key}' has no effect unless {needed}.")
+def with_given(config: Config, keys: Iterable[str]) -> Config:
+    return Config.model_construct(set(keys), **dict(config))
+
+
+def takes_whole_numbers(key: str) -> bool:
+    def mentions_int(annotation: Any) -> bool:
+        return annotation is int or any(map(mentions_int, typing.get_args(annotation)))
+
+    field = Config.model_fields.get(SHORTHANDS.get(key, [key])[0])
+    return bool(field and mentions_int(field.annotation))
 
 
 def _explain(error: Mapping[str, Any]) -> str:
@@ -48,6 +49,10 @@ def _explain(error: Mapping[str, Any]) -> str:
     key = error["loc"][0]
     if error["type"] == "missing":
         return f"The config needs '{key}', or a 'base' that has it."
+    if error["type"] in ("int_parsing", "int_from_float"):
+        reason = "it must be a whole number, such as 64 or 1e6"
+    if error["type"] == "float_parsing":
+        reason = "it must be a number, such as 0.99 or 3e-4"
     if error["type"] == "literal_error":
         choices = typing.get_args(Config.model_fields[key].annotation)
         reason += "." + nearest(error["input"], choices)

@@ -2,22 +2,31 @@
 
 import contextlib
 import io
+import itertools
+import re
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError, YAMLWarning
+from ruamel.yaml.events import NodeEvent
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml.reader import Reader
 from ruamel.yaml.representer import SafeRepresenter
 
+from configs import slips
 from configs.errors import ConfigError
 
 MAX_BYTES = 64 * 1024
 MAX_VALUES = 10_000
 MAX_DEPTH = 30
+# A run's config spells out every setting and alias, one value to a line.
+MAX_STORED_BYTES = 1024 * 1024
+MAX_STORED_VALUES = 2 * MAX_VALUES
+_STORED = re.compile(rb"^(\xef\xbb\xbf)?format_version:", re.MULTILINE)
 
 _TEXT = "tag:yaml.org,2002:str"
 # To YAML 1.2 these are text, which an environment would take for true.
@@ -35,7 +44,9 @@ class _Constructor(SafeConstructor):
 
 class _Representer(SafeRepresenter):
     def represent_text(self, text: str) -> ScalarNode:
-        return self.represent_scalar(_TEXT, text, "'" if text in _WORDS else None)
+        # In quotes, text that looks like a slip reads back as it is.
+        is_plain = text not in _WORDS and slips.tidied(text) == text
+        return self.represent_scalar(_TEXT, text, None if is_plain else '"')
 
 
 _Constructor.add_constructor(_TEXT, _Constructor.construct_text)
@@ -45,20 +56,28 @@ _Representer.add_representer(str, _Representer.represent_text)
 def read_source(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            source = file.read(MAX_BYTES + 1)
+            source = file.read(MAX_STORED_BYTES + 1)
     except OSError as error:
         raise ConfigError(f"Cannot read {path}: {error.strerror}.") from None
-    if len(source) > MAX_BYTES:
-        raise ConfigError(f"{path} is larger than the limit of {MAX_BYTES // 1024} KiB.")
+    limit = MAX_STORED_BYTES if _is_stored(source) else MAX_BYTES
+    if len(source) > limit:
+        raise ConfigError(f"{path} is larger than the limit of {limit // 1024:,} KiB.")
     return source
 
 
 def compose(source: bytes | str, origin: object) -> Node | None:
     """Parses into nodes, whose tags are only text. `origin` names the source in messages."""
+    limit = MAX_STORED_VALUES if _is_stored(source) else MAX_VALUES
+    too_many = ConfigError(f"{origin} expands to more than the limit of {limit:,} values.")
     with _explained(origin):
+        if len(source) > MAX_BYTES:  # Composing all of it could take a minute.
+            events = YAML(typ="safe", pure=True).parse(source)
+            values = (event for event in events if isinstance(event, NodeEvent))
+            if any(itertools.islice(values, limit, None)):
+                raise too_many
         root = YAML(typ="safe", pure=True).compose(source)
-    pending = [(root, 0)]
-    for _ in range(MAX_VALUES):
+    pending, characters = [(root, 0)], 0
+    for _ in range(limit):
         node, depth = pending.pop()
         if depth > MAX_DEPTH:
             raise ConfigError(f"{origin} nests deeper than the limit of {MAX_DEPTH} levels.")
@@ -66,15 +85,26 @@ def compose(source: bytes | str, origin: object) -> Node | None:
             pending.extend((child, depth + 1) for child in node.value)
         elif isinstance(node, MappingNode):
             pending.extend((child, depth + 1) for pair in node.value for child in pair)
+        elif node and (characters := characters + len(node.value)) > MAX_STORED_BYTES:
+            raise ConfigError(f"{origin} expands to more than the limit of 1,024 KiB.")
         if not pending:
             return root
-    raise ConfigError(f"{origin} expands to more than the limit of {MAX_VALUES:,} values.")
+    raise too_many
 
 
-def parse(source: bytes | str, origin: object) -> Any:
-    root = compose(source, origin)
+def parse(
+    source: bytes | str, origin: object, check: Callable[[Node], None] = lambda root: None
+) -> Any:
+    """Plain data. `check` sees the nodes first, which tell how each value was typed."""
+    with _explained(origin):
+        lines = Reader(source).buffer.removesuffix("\0").splitlines(keepends=True)
+    # What is indented in a stored config is the user's own text, exactly as the run had it.
+    verbatim = (" ", "-") if _is_stored(source) else ()
+    text = "".join(line if line.startswith(verbatim) else slips.tidied(line) for line in lines)
+    root = compose(text, origin)
     if root is None:
         return None
+    check(root)
     yaml = YAML(typ="safe", pure=True)
     yaml.Constructor = _Constructor
     with _explained(origin):
@@ -91,12 +121,20 @@ def dump(values: Mapping[str, Any]) -> str:
     return text.getvalue()
 
 
+def _is_stored(source: bytes | str) -> bool:
+    return bool(
+        _STORED.search(source.encode(errors="replace") if isinstance(source, str) else source)
+    )
+
+
 @contextlib.contextmanager
 def _explained(origin: object) -> Iterator[None]:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", YAMLWarning)  # An anchor may be defined twice.
             yield
+    except ConfigError:
+        raise
     except MarkedYAMLError as error:
         problem = str(error.problem).partition(" with value ")[0]
         if "'\\t'" in problem:

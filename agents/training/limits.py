@@ -6,12 +6,14 @@ import resource
 import sys
 from pathlib import Path
 
+import gymnasium
 import psutil
 from absl import logging
 
-from configs import Config, ConfigError
+from configs import Config, ConfigError, idle
 from configs.errors import nearest
 from envs.machine import address_space, usable_cores, usable_memory
+from envs.our_tasks import NAMESPACE
 from envs.spaces import Spaces
 from envs.vector import footprint
 from envs.vector.group import EnvRecipe
@@ -42,6 +44,7 @@ def require_feasible(
                 raise ConfigError(
                     f"{setting} needs continuous actions; {config.env} has discrete ones."
                 )
+    _warn_of_idle_settings(config, spaces)
     _require_memory(config, spaces, recipe, min(workers or usable_cores(), config.num_agents))
     drops = config.collect == "episodes" and config.surplus_episodes == "drop"
     if drops and config.update_every < config.num_agents:
@@ -49,6 +52,21 @@ def require_feasible(
             "update_every is below num_agents. When more episodes end in one step than an update "
             "has room for, the rest are not learned from."
         )
+
+
+def _warn_of_idle_settings(config: Config, spaces: Spaces) -> None:
+    if spaces.action is None:
+        idle.warn_if_given(config, ["init_logstd", "action_squash"], "with discrete actions")
+    if config.scale_observ == "box" and not spaces.observ.bounded:
+        idle.warn_if_given(config, ["scale_observ"], "when the observation box has no bounds")
+    spec = gymnasium.registry.get(f"{NAMESPACE}/{config.env}") or gymnasium.registry.get(config.env)
+    limit = config.env_args.get("max_episode_steps") or (spec and spec.max_episode_steps)
+    if isinstance(limit, int) and limit > 0:
+        beyond = [
+            key for key in ("max_length", "train_length") if (getattr(config, key) or 0) > limit
+        ]
+        reason = f"on episodes, which end after {limit:,} steps (see env_args.max_episode_steps)"
+        idle.warn_if_given(config, beyond, reason)
 
 
 def _require_memory(config: Config, spaces: Spaces, recipe: EnvRecipe | None, workers: int) -> None:

@@ -85,8 +85,6 @@ def test_a_cycle_of_bases_is_refused(tmp_path):
         ("init_logstd=nan", "finite"),
         ("policy_layers=200,0", "'policy_layers' cannot be"),
         ("weight_summaries.mine=(", "not a regular expression"),
-        ("clip_ratio=0.1", "'clip_ratio' has no effect unless objective is clipped"),
-        ("objective=clipped kl_target=0.1", "no effect unless objective is kl_penalty"),
         ("collect=rollouts", "set average_over: steps"),
         ("minibatch_size=8", "set average_over: steps"),
         ("value_target=lambda", "needs gae_lambda"),
