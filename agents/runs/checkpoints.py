@@ -97,15 +97,23 @@ def numbered(folder: Path) -> dict[int, Path]:
 
 
 def read_latest(folder: Path) -> Checkpoint | None:
-    """The newest checkpoint that is whole, or None if the folder has none at all."""
-    paths = list(numbered(folder).values())
-    for path in reversed(paths):
+    """The newest whole checkpoint, or else the best, or None if the folder has none at all."""
+    paths, best = list(reversed(numbered(folder).values())), folder / f"{BEST}.npz"
+    if best.is_file():
+        paths.append(best)
+    for path in paths:
         try:
-            return read(path)
+            checkpoint = read(path)
         except DamagedCheckpointError as error:
-            if path == paths[0]:
+            if path == paths[-1]:
                 raise
             logging.warning("%s Using the one before.", error)
+            continue
+        if path == best:
+            logging.warning(
+                "Only the best checkpoint is left in %s. It is of step %d.", folder, checkpoint.step
+            )
+        return checkpoint
     return None
 
 

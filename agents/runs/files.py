@@ -27,10 +27,15 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             partial.unlink(missing_ok=True)
 
 
+def free_name(path: Path) -> Path:
+    """`path` or, if that is taken, the first free one with a number added to its stem."""
+    numbered = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
+    return next(each for each in itertools.chain([path], numbered) if not each.exists())
+
+
 def keep_copy(path: Path) -> Path:
-    """Copies `metrics.csv`, say, to the first free name of `metrics.kept-1.csv` and so on."""
-    names = (path.with_stem(f"{path.stem}.kept-{number}") for number in itertools.count(1))
-    copy = next(name for name in names if not name.exists())
+    """Copies `metrics.csv`, say, to `metrics.kept.csv`, and replaces no earlier copy."""
+    copy = free_name(path.with_stem(f"{path.stem}.kept"))
     with replacing(copy) as file:
         file.write(path.read_bytes())
     return copy

@@ -1,24 +1,28 @@
 """A run's folder, held by one trainer at a time."""
 
 import contextlib
+import dataclasses
 import importlib.metadata
 import itertools
 import json
+import math
 import platform
 import shutil
 from pathlib import Path
 from typing import Self
 
 import filelock
+from absl import logging
 
-from agents.runs import checkpoints, metrics
+from agents.runs import checkpoints, event_files, metrics
 from agents.runs.checkpoints import Checkpoint
 from agents.runs.errors import RunError, writing_to
-from agents.runs.files import PARTIAL_SUFFIX, replacing
-from configs import Config
-from configs.loading import dump_stored
+from agents.runs.files import PARTIAL_SUFFIX, free_name, replacing
+from configs import Config, ConfigError, idle
+from configs.loading import dump_stored, load_stored
 
 CONFIG_NAME = "config.yaml"
+ABANDONED = "abandoned"  # The folder for what came after the step from which a run resumed.
 _PACKAGES = (
     "minitaur-ppo",
     "tensorflow",
@@ -39,6 +43,8 @@ class RunFolder:
         self._best_score: float | None = None
 
     def __enter__(self) -> Self:
+        if not self._must_be_new:
+            metrics.read(self.path)  # If it cannot be continued, that is said before any work.
         with writing_to(self.path):
             try:
                 self._make()
@@ -59,18 +65,21 @@ class RunFolder:
 
     def begin(self, config: Config, step: int) -> None:
         """Records the settings, and clears away what a killed trainer left after `step`."""
+        metrics.rewind(self.path, step, self.path / ABANDONED)
         with writing_to(self.path):
             for partial in self.path.glob(f".*{PARTIAL_SUFFIX}"):
                 partial.unlink()
             for later, path in checkpoints.numbered(self.path).items():
                 if later > step:
                     path.rename(path.with_suffix(".damaged"))
+            event_files.rewind(self.path, step)
+            self._rewind_best(step)
+        if step:
+            with contextlib.suppress(ConfigError):  # An imported run has none yet.
+                idle.warn_on_resume(load_stored(self.path / CONFIG_NAME), config)
         with replacing(self.path / CONFIG_NAME) as file:
             file.write(dump_stored(config).encode())
         self._record_versions(step)
-        metrics.rewind(self.path, step)
-        with contextlib.suppress(RunError):
-            self._best_score = checkpoints.read_named(self.path, checkpoints.BEST).score
 
     def save(self, checkpoint: Checkpoint, keep: int) -> None:
         checkpoints.write(checkpoint, self.path / f"{checkpoint.name}.npz")
@@ -83,6 +92,29 @@ class RunFolder:
         if self._best_score is None or checkpoint.score > self._best_score:
             checkpoints.write(checkpoint, self.path / f"{checkpoints.BEST}.npz")
             self._best_score = checkpoint.score
+
+    def _rewind_best(self, step: int) -> None:
+        path, self._best_score = self.path / f"{checkpoints.BEST}.npz", None
+        if not path.is_file():
+            return
+        try:
+            best = checkpoints.read(path)
+        except checkpoints.DamagedCheckpointError as error:
+            logging.warning("%s", error)
+            path.rename(path.with_suffix(".damaged"))
+        else:
+            if best.step <= step:
+                self._best_score = best.score
+                return
+            (self.path / ABANDONED).mkdir(exist_ok=True)
+            moved = path.rename(free_name(self.path / ABANDONED / f"{best.name}.npz"))
+            logging.warning("The best checkpoint came after step %d. It is now %s.", step, moved)
+        remaining = checkpoints.numbered(self.path)
+        for row in metrics.rows(self.path):
+            score, file = float(row.get("mean_score", "nan")), remaining.get(int(row["step"]))
+            if row["phase"] == "eval" and file and math.isfinite(score):
+                with contextlib.suppress(checkpoints.DamagedCheckpointError):
+                    self.save_if_best(dataclasses.replace(checkpoints.read(file), score=score))
 
     def _make(self) -> None:
         name = self.path.name

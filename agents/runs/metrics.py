@@ -13,7 +13,7 @@ from absl import logging
 
 from agents.runs import sheets
 from agents.runs.errors import RunError, writing_to
-from agents.runs.files import keep_copy, replacing
+from agents.runs.files import free_name, keep_copy, replacing
 
 FILE_NAME = "metrics.csv"
 # Every file starts with these. Other columns follow in the order in which they first had a value.
@@ -50,10 +50,14 @@ def read(folder: Path) -> list[dict[str, str]]:
     return _load(folder / FILE_NAME).rows
 
 
-def rewind(folder: Path, step: int) -> None:
-    """Starts the file, or drops the rows that a killed run wrote after its checkpoint at `step`."""
+def rewind(folder: Path, step: int, abandoned: Path | None = None) -> None:
+    """Starts the file, or moves the rows that came after `step` to the folder `abandoned`."""
     path = folder / FILE_NAME
     sheet = _load_to_replace(path)
+    if abandoned and (later := [row for row in sheet.rows if int(row["step"]) > step]):
+        with writing_to(abandoned):
+            abandoned.mkdir(exist_ok=True)
+        _store(free_name(abandoned / f"rows-after-{step}.csv"), sheet.columns, later)
     _store(path, sheet.columns, [row for row in sheet.rows if int(row["step"]) <= step])
 
 

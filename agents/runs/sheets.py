@@ -8,9 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from absl import logging
-
 from agents.runs.errors import RunError
+from configs.errors import warn_once
 
 _SEPARATORS = ",;\t|"
 _PHASES = ("train", "eval")
@@ -66,7 +65,7 @@ def _parse(text: str, standard: Sequence[str], path: Path) -> Sheet:
         row.pop("", None)
         row["phase"] = row["phase"].lower()
         if torn or not (row["phase"] in _PHASES or row["step"][:1].isdigit()):
-            logging.warning("Line %d of %s is not a whole row of results.", line, path)
+            warn_once("Line %d of %s is not a whole row of results, and is left out.", line, path)
         elif any(cells[len(header) :]):
             raise _UnreadableError(f"line {line} has more cells than the header")
         elif row["phase"] not in _PHASES:
