@@ -9,13 +9,17 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from absl import logging
+
 from agents.runs import checkpoints
 from agents.runs.errors import RunError
 from agents.runs.folder import CONFIG_NAME
 from agents.runs.opening import open_run
 from agents.training.launch import Launch, awaits_score
 from agents.training.limits import require_feasible
-from configs import Config, ConfigError, loading, yaml_files
+from configs import Config, ConfigError, loading, slips, yaml_files
+from configs.schema import IF_NOT_STORED
+from configs.validation import with_given
 
 MAX_TRIALS = 1000
 _MAX_NAME = 120
@@ -39,9 +43,17 @@ class Trial:
 
 
 def plan(
-    name: str, overrides: Sequence[str], grid: Sequence[str], seeds: int, logdir: Path
+    name: str,
+    overrides: Sequence[str],
+    grid: Sequence[str],
+    seeds: int,
+    logdir: Path,
+    local: bool = True,
 ) -> list[Trial]:
-    """The trials, seed by seed, so that a sweep that is cut short has seen every point."""
+    """The trials, seed by seed, so that a sweep that is cut short has seen every point.
+
+    `local` says that they will run on this machine, and so must fit its memory.
+    """
     axes = _axes(grid, overrides)
     if (count := seeds * math.prod(map(len, axes.values()))) > MAX_TRIALS:
         raise ConfigError(f"That makes {count:,} trials, and the limit is {MAX_TRIALS:,}.")
@@ -57,9 +69,10 @@ def plan(
         seeded = loading.override(config, [f"seed={config.seed + index}"])
         folder = logdir / f"{_folder_name(loading.run_name(name), point)}-seed{seeded.seed}"
         trials.append(Trial(point, seeded, folder))
+    trials = _in_earlier_ways(trials)
     for trial in trials:
         _require_same_as_stored(trial)
-    _require_runnable(trials[: len(points)])
+    _require_runnable(trials[: len(points)], local)
     return trials
 
 
@@ -83,7 +96,12 @@ def _values(key: str, listed: str) -> list[str]:
     """The values as they were typed. Commas inside brackets or quotes do not separate."""
     if key in ("env", "network"):  # A path may hold characters that mean something in YAML.
         return [value.strip() for value in listed.split(",") if value.strip()]
-    source = f"[{listed}]"
+    if re.search(r"\d,0\d+\s*(,|$)", listed):
+        raise ConfigError(
+            f"In --grid {key}={listed}, every comma starts a new value. Write numbers with a "
+            "decimal point and without grouping."
+        )
+    source = f"[{slips.tidied(listed)}]"
     root = yaml_files.compose(source, f"--grid {key}")
     assert root
     values = [source[node.start_mark.index : node.end_mark.index] for node in root.value]
@@ -103,6 +121,34 @@ def _folder_name(name: str, point: Mapping[str, str]) -> str:
     return safe if safe == wanted else f"{safe}-{hashlib.sha256(wanted.encode()).hexdigest()[:8]}"
 
 
+def _in_earlier_ways(trials: Sequence[Trial]) -> list[Trial]:
+    """A sweep from before a setting existed goes on without it, in the trials yet to start too.
+
+    Such trials are known by their values, since resuming one stores every setting.
+    """
+    begun = [trial for trial in trials if (trial.folder / CONFIG_NAME).is_file()]
+    if not begun:
+        return list(trials)
+    stored, wanted = open_run(begun[0].folder).config, begun[0].config
+    if any(getattr(stored, key) != value for key, value in IF_NOT_STORED.items()):
+        return list(trials)
+    ways = {
+        key: value
+        for key, value in IF_NOT_STORED.items()
+        if key not in wanted.model_fields_set and getattr(wanted, key) != value
+    }
+    if ways:
+        listed = ", ".join(f"{key}={value}" for key, value in ways.items())
+        logging.info("The sweep goes on as it began, with %s.", listed)
+    return [
+        dataclasses.replace(
+            trial,
+            config=with_given(trial.config.model_copy(update=ways), trial.config.model_fields_set),
+        )
+        for trial in trials
+    ]
+
+
 def _require_same_as_stored(trial: Trial) -> None:
     """Otherwise the table would credit new settings with an earlier sweep's scores."""
     if not (trial.folder / CONFIG_NAME).is_file():
@@ -117,10 +163,10 @@ def _require_same_as_stored(trial: Trial) -> None:
             )
 
 
-def _require_runnable(trials: Sequence[Trial]) -> None:
+def _require_runnable(trials: Sequence[Trial], local: bool) -> None:
     spaces = {}
     for trial in trials:
         recipe = Launch(trial.config, trial.folder).recipe
         if repr(recipe) not in spaces:
             spaces[repr(recipe)] = recipe.probe()
-        require_feasible(trial.config, spaces[repr(recipe)])
+        require_feasible(trial.config, spaces[repr(recipe)], recipe if local else None)

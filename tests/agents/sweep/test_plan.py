@@ -62,7 +62,7 @@ def test_awkward_values_get_folders_of_their_own_inside_the_sweep(tmp_path):
         (["seed=1,2"], "--seeds"),
         (["policy_layers=128,64"], "one network or several"),
         (["policy_layers=[128,64"], "--grid policy_layers"),
-        (["clip_ratio=0.1,0.3"], "no effect"),
+        (["entropy_coef=0,01"], "every comma starts a new value"),
         (["env=Pendulum-v1,Pendulun-v1"], "Unknown environment"),
         ([f"{key}=" + ",".join("123456789") for key in "abcdefghi"], "limit is 1,000"),
     ],
