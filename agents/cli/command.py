@@ -1,21 +1,23 @@
 """What all commands share: flags, plain messages and exit codes."""
 
 import contextlib
+import datetime
+import io
 import logging as python_logging
 import os
+import re
 import signal
 import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 from absl import flags, logging
 from tqdm import tqdm
 
-from configs import ConfigError
+from agents.cli import terminal
+from configs import ConfigError, loading, slips
 from configs.errors import nearest
-from configs.loading import anchored
 
 _BAD_USAGE = 2
 _UNKNOWN_HOME = "Could not determine home directory."  # From any `Path.expanduser`.
@@ -32,6 +34,7 @@ def run(doc: str | None, values: flags.FlagValues, body: Callable[[list[str]], i
         return
     _set_up_messages()
     try:
+        _refuse_typesetting(sys.argv[1:])
         status = body(values(sys.argv)[1:])
     except flags.UnrecognizedFlagError as error:
         hint = nearest(f"--{error.flagname}", [f"--{name}" for name in values])
@@ -85,16 +88,41 @@ def overrides(values: flags.FlagValues, arguments: list[str]) -> list[str]:
 
 
 def named_code(overrides: list[str]) -> list[str]:
-    """The environment and network that the user typed, and so trusts."""
-    pairs = (text.partition("=") for text in overrides)
-    return [anchored(value.strip(), Path()) for key, _, value in pairs if key in ("env", "network")]
+    """The code that the user typed, and so trusts."""
+    return loading.code_in(overrides)
+
+
+def folder_prefix(timestamp: str | None) -> str:
+    """What `--timestamp` says, or else the time now."""
+    if not timestamp:
+        return datetime.datetime.now().strftime("%Y%m%dT%H%M%S")
+    if os.sep in timestamp:
+        raise UsageError(f"--timestamp starts a folder's name, so it cannot hold '{os.sep}'.")
+    if timestamp.encode(errors="replace").decode() != timestamp:
+        raise UsageError(
+            f"--timestamp is not UTF-8 text ({os.fsencode(timestamp)!r}), and TensorBoard could "
+            "not show a run of that name."
+        )
+    return timestamp
+
+
+def require_display() -> None:
+    from envs.machine import display_answers
+
+    if not has_display():
+        raise UsageError("--gui needs a display, and DISPLAY is not set.")
+    if not display_answers():
+        raise UsageError(
+            f"--gui needs a display, and DISPLAY={os.environ['DISPLAY']} does not answer or "
+            "refuses us. Without --gui, the episodes are filmed."
+        )
 
 
 @contextlib.contextmanager
 def stop_on_signals(
     stop: threading.Event, may_interrupt: Callable[[], bool] = lambda: False
 ) -> Iterator[list[int]]:
-    """Turns Ctrl-C and SIGTERM into setting `stop`. Yields the list of signals received.
+    """Turns Ctrl-C, SIGTERM and SIGHUP into setting `stop`. Yields the signals received.
 
     While `may_interrupt()`, there is nothing to save, and a signal ends the block at once.
     """
@@ -104,12 +132,17 @@ def stop_on_signals(
     def handle(number: int, _: object) -> None:
         nonlocal interrupted
         received.append(number)
+        if number == signal.SIGHUP:
+            terminal.outlive(pipes_too=True)
         if len(received) == 1:
             stop.set()
             if interrupted := may_interrupt():
                 raise KeyboardInterrupt
 
-    previous = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # Under nohup, the run goes on.
+        numbers.append(signal.SIGHUP)
+    previous = {number: signal.signal(number, handle) for number in numbers}
     try:
         yield received
     except BaseException:
@@ -122,6 +155,22 @@ def stop_on_signals(
 
 def has_display() -> bool:
     return sys.platform != "linux" or bool(os.environ.get("DISPLAY"))
+
+
+def _refuse_typesetting(arguments: list[str]) -> None:
+    """A command that was copied from a document may have characters that only look right."""
+    for argument in arguments:
+        if re.match(r"-?[\u2010-\u2015\u2212]-?[a-z]", argument):
+            problem = "starts with a typographic dash. Type two hyphens"
+        elif re.search(r"[^\S \t\n]--\w|^--\w+[^\S \t\n]", argument):
+            problem = "holds a no-break space, at which the shell does not split. Type a space"
+        elif (quoted := re.match(rf"(?:--\w+=)?([{slips.OPENING_QUOTES}].*)", argument)) and not (
+            os.path.lexists(quoted[1])
+        ):
+            problem = "has curly quotes, which the shell takes for letters. Type straight ones"
+        else:
+            continue
+        raise UsageError(f"{argument!r} {problem}.")
 
 
 def _last_index(items: list[str], item: str) -> int:
@@ -161,6 +210,9 @@ def _set_up_messages() -> None:
     if not sys.warnoptions:
         os.environ["PYTHONWARNINGS"] = "ignore"
         warnings.simplefilter("ignore")
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")  # A path need not be UTF-8.
+    terminal.outlive()
     tqdm.set_lock(threading.RLock())  # Its own is a semaphore, which outlives a killed process.
     python_logging.root.addHandler(python_logging.NullHandler())
     python_logging.getLogger("tensorflow").disabled = True

@@ -3,9 +3,13 @@
 Usage: minitaur-sweep --config=NAME_OR_YAML_FILE --logdir=DIR [--seeds=N] [--grid key=a,b ...]
 """
 
+import contextlib
+import signal
 import sys
 import threading
 import time
+from collections.abc import Iterator
+from logging import LogRecord
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -48,7 +52,9 @@ def _sweep(arguments: list[str]) -> int:
 
     require_ray()
     logdir = Path(FLAGS.logdir).expanduser().resolve()
-    trials = plan.plan(FLAGS.config, overrides, FLAGS.grid + more_grid, FLAGS.seeds, logdir)
+    grid, local = FLAGS.grid + more_grid, FLAGS.ray_address == "local"
+    with _without_repeats():
+        trials = plan.plan(FLAGS.config, overrides, grid, FLAGS.seeds, logdir, local)
     pending = [trial for trial in trials if not trial.is_finished()]
     logging.info("%d of %d trials to train, in %s", len(pending), len(trials), logdir)
     failures, signals = _train(pending, logdir) if pending else ({}, [])
@@ -60,6 +66,23 @@ def _sweep(arguments: list[str]) -> int:
     if signals:
         logging.info("Stopped. The same command continues the sweep.")
     return 128 + signals[0] if signals else int(bool(failures))
+
+
+@contextlib.contextmanager
+def _without_repeats() -> Iterator[None]:
+    """What is wrong with one point of the grid is mostly wrong with all of them."""
+    seen = set()
+
+    def is_new(record: LogRecord) -> bool:
+        is_repeat = record.getMessage() in seen
+        seen.add(record.getMessage())
+        return not is_repeat
+
+    logging.get_absl_logger().addFilter(is_new)
+    try:
+        yield
+    finally:
+        logging.get_absl_logger().removeFilter(is_new)
 
 
 def _follows_grid(argument: str) -> bool:
@@ -82,10 +105,13 @@ def _train(trials: "list[Trial]", logdir: Path) -> tuple[dict[Path, str], list[i
             next_lines[trial.folder] = time.monotonic() + _LINE_SECONDS
 
     stop = threading.Event()
+    # A local Ray inherits this, and so outlasts the terminal until the trials have saved.
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
     with connected(FLAGS.ray_address, packages=[Path(agents.__path__[0])]):
         from agents.sweep.tuning import run_trials
 
         with writing_to(logdir):
             logdir.mkdir(parents=True, exist_ok=True)
         with command.stop_on_signals(stop) as signals:
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGHUP])
             return run_trials(trials, FLAGS.num_workers, stop, show), signals

@@ -123,7 +123,7 @@ def config_summaries(config: Config, run_name: str) -> list[Any]:
         key: value if isinstance(value, bool | int | float | str) else str(value)
         for key, value in config.model_dump(mode="json").items()
     }
-    return [text.text_pb("config", block), hparams.hparams_pb(settings, trial_id=run_name)]
+    return [text.text_pb("config", block), hparams.hparams_pb(settings, trial_id=_tag(run_name))]
 
 
 def video_summary(frames: Sequence[np.ndarray], fps: float) -> tf.Summary:
