@@ -15,7 +15,6 @@ from typing import TYPE_CHECKING
 
 from absl import flags, logging
 
-import agents
 from agents.cli import command, progress_bar
 from agents.training.progress import Progress
 from configs import loading
@@ -107,7 +106,7 @@ def _train(trials: "list[Trial]", logdir: Path) -> tuple[dict[Path, str], list[i
     stop = threading.Event()
     # A local Ray inherits this, and so outlasts the terminal until the trials have saved.
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
-    with connected(FLAGS.ray_address, packages=[Path(agents.__path__[0])]):
+    with connected(FLAGS.ray_address):
         from agents.sweep.tuning import run_trials
 
         with writing_to(logdir):

@@ -21,6 +21,7 @@ from envs.vector.group import EnvRecipe
 _FLOAT_BYTES = 4
 _MIB, _GIB = 2**20, 2**30
 _TRAINER_BYTES = 400 * _MIB  # TensorFlow with a small graph.
+_TRAINER_MAPPED_BYTES = 1500 * _MIB  # Mostly its libraries.
 _LIBRARY_BYTES = 60 * _MIB  # Python with NumPy and Gymnasium.
 _USUAL_ENV_BYTES = 64 * _MIB
 
@@ -76,6 +77,11 @@ def _require_memory(config: Config, spaces: Spaces, recipe: EnvRecipe | None, wo
             f"These settings need {_gib(buffers)} of buffers, and the limit is this machine's "
             f"{_gib(min(memory, mappable))}{' (ulimit -v)' if mappable < memory else ''}. Lower "
             "max_length, num_agents, the layer sizes or the steps per update."
+        )
+    if buffers + _TRAINER_MAPPED_BYTES > mappable:
+        raise ConfigError(
+            f"TensorFlow and the buffers need over {_gib(buffers + _TRAINER_MAPPED_BYTES)} of "
+            f"address space, and the limit is {_gib(mappable)} (ulimit -v)."
         )
     agents, share = config.num_agents, math.ceil(config.num_agents / workers)
     ample = _ample_env_bytes()

@@ -58,6 +58,15 @@ def test_evaluation_against_time_without_the_damaged_rows(tmp_path):
     assert axes.get_xlabel() == "Minutes of training"
 
 
+def test_any_column_can_be_drawn(tmp_path):
+    run = write_run(tmp_path / "run", {10: 1})
+    for step in (20, 30):
+        metrics.append(run, {"step": step, "phase": "train", "task/fell": step / 100})
+    (axes,) = curves.draw([run], y="fell").axes
+    assert axes.lines[0].get_xydata().tolist() == [[20, 0.2], [30, 0.3]]
+    assert axes.get_ylabel() == "Training task/fell"
+
+
 def test_names_stay_text(tmp_path):
     names = ["_first", r"$\nonsense_{$ 5%", "<b>é&"]
     for index, name in enumerate(names):
@@ -74,6 +83,7 @@ def test_names_stay_text(tmp_path):
         (["run"], "curves.png exists already"),
         (["rnu", "--out=a.png"], "Did you mean 'run'"),
         (["run", "--out=run/metrics.csv"], "must end in .png"),
+        (["run", "--y=speed", "--out=a.png"], "The columns are: mean_score, step, seconds."),
         (["fresh", "--out=a.png"], "No run has a score"),
         (["run", "--out=curves.png/a.png"], "Cannot write"),
         (

@@ -11,6 +11,7 @@ from agents.runs.folder import RunFolder
 from agents.sweep import report
 from agents.sweep.plan import plan
 from configs import ConfigError
+from configs.schema import IF_NOT_STORED
 from envs.errors import EnvError
 
 
@@ -111,3 +112,17 @@ def test_text_stays_text_in_the_summary(tmp_path):
     (summary,) = report.write(trials, "pendulum", tmp_path)
     (row,) = csv.DictReader(summary.read_text().splitlines())
     assert (row["weight_summaries.all"], row["init_logstd"]) == ("'=1+1", "-2")
+
+
+def test_a_sweep_from_before_a_setting_existed_goes_on_as_it_began(tmp_path):
+    (first,) = plan("t2t_cartpole", [], [], 1, tmp_path)
+    train_in_name(first, 1)
+    stored = first.folder / "config.yaml"
+    lines = stored.read_text().splitlines(keepends=True)
+    stored.write_text("".join(line for line in lines if not line.startswith(tuple(IF_NOT_STORED))))
+    trials = plan("t2t_cartpole", [], [], 2, tmp_path)
+    assert [trial.config.scale_observ for trial in trials] == ["box", "box"]
+    train_in_name(trials[0], 1)  # Which stores every setting.
+    assert plan("t2t_cartpole", [], [], 2, tmp_path) == trials
+    with pytest.raises(RunError, match='started with scale_observ="box"'):
+        plan("t2t_cartpole", ["scale_observ=statistics"], [], 2, tmp_path)
