@@ -106,7 +106,9 @@ def _make_registered(spec: EnvSpec, kwargs: dict[str, Any]) -> gymnasium.Env:
             raise EnvError(f"{spec.id} needs the mujoco extra: pip install '.[mujoco]'") from None
         raise EnvError(f"{spec.id}: {error}") from None
     limit = _checked_limit(kwargs.pop("max_episode_steps", None))
-    options = {"max_episode_steps": spec.max_episode_steps if limit is None else limit}
+    if limit is None:  # Gymnasium understands -1 in a call, but not in a registration.
+        limit = spec.max_episode_steps
+    options: dict[str, Any] = {"max_episode_steps": limit}
     options["disable_env_checker"] = kwargs.pop("disable_env_checker", True)
     if is_tidy(constructor):
         refuse_unknown(constructor, kwargs)

@@ -43,7 +43,7 @@ def adopt(folder: Path) -> None:
     if not has_namesakes(folder):
         return
     if not _folders:
-        builtins.__import__ = _import  # type: ignore[assignment]
+        builtins.__import__ = _import
         sys.meta_path.insert(0, _OnlyTheirs())
     _folders[:] = dict.fromkeys([folder, *_folders])
 

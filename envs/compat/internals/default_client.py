@@ -23,6 +23,8 @@ import numpy as np
 
 from envs.bullet import pybullet
 from envs.compat import windows
+from envs.compat.interfaces import layers
+from envs.compat.old_gym import OldGymEnv
 from envs.errors import EnvError
 
 _CONNECT, _DISCONNECT = pybullet.connect, pybullet.disconnect
@@ -85,7 +87,11 @@ def with_own_client(
     connection = _Connection(direct_only)
     env = connection.run(construct)
     # Not at `close`: the id would be given out again, and a late finalizer would disconnect it.
-    weakref.finalize(env.unwrapped, connection.release).atexit = False
+    # For the same reason it waits for the adapted environment, which may outlive its adapter.
+    core = env.unwrapped
+    if isinstance(core, OldGymEnv) and hasattr(adapted := layers(core.env)[-1], "__weakref__"):
+        core = adapted
+    weakref.finalize(core, connection.release).atexit = False
     return _OwnClient(env, connection)
 
 

@@ -11,7 +11,6 @@ from typing import Any
 from envs.bullet import Camera, pybullet
 from envs.compat.internals.default_client import running_client
 from envs.compat.old_gym import OldGymEnv
-from envs.errors import EnvError
 from envs.quiet import silenced
 
 # By a part of the class's name: the camera and what it looks at, for robots that stay in place.
@@ -21,8 +20,15 @@ _FIXED_VIEWS = {
     "Pendulum": (Camera(distance=1.7, yaw=0, pitch=-10), (0.0, 0.0, 0.0)),
     "CartPole": (Camera(distance=3.5, yaw=0, pitch=-10), (0.0, 0.0, 0.4)),
     "Reacher": (Camera(distance=0.65, yaw=0, pitch=-65), (0.0, -0.03, 0.0)),
-    "Pusher": (Camera(distance=1.5, yaw=150, pitch=-40), (0.2, -0.3, -0.2)),
-    "Thrower": (Camera(distance=1.9, yaw=110, pitch=-30), (0.2, -0.1, -0.1)),
+    "Pusher": (Camera(distance=1.5, yaw=150, pitch=-55), (0.0, -0.6, -0.15)),
+    "Thrower": (Camera(distance=2.3, yaw=110, pitch=-25), (0.0, -0.3, -0.1)),
+}
+# PyBullet paints the arms' floors, targets and most of their links the same green.
+_ARM_COLOURS = {
+    **dict.fromkeys(("ground", "table", "anonymous"), (1, 1, 1, 1)),
+    **dict.fromkeys(("sideN", "sideE", "sideS", "sideW"), (0.5, 0.5, 0.5, 1)),
+    "target": (0.9, 0.1, 0.1, 1),
+    "object": (1, 0.6, 0, 1),
 }
 
 
@@ -40,14 +46,20 @@ class StockEnv(OldGymEnv):
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         with silenced():
-            return super().reset(seed=seed)
+            result = super().reset(seed=seed)
+        if self.render_mode and type(self.env).__module__.endswith("gym_manipulator_envs"):
+            _paint(self.env.robot.parts)
+        return result
 
     def adjust_camera(self, **changes: Any) -> None:
         """Changes the `width`, `height`, `distance`, `yaw` or `pitch` of later pictures."""
         Camera().adjusted(**changes)  # Refuses bad values.
-        if "DeepMimic" in type(self.env).__name__:
-            raise EnvError(f"The camera of {type(self.env).__name__} cannot be adjusted.")
         self._camera_changes |= changes
+
+    def has_wrapper_attr(self, name: str) -> bool:
+        # In DeepMimic's world y is up, so it keeps its own camera.
+        is_fixed = name == "adjust_camera" and "DeepMimic" in type(self.env).__name__
+        return not is_fixed and super().has_wrapper_attr(name)
 
     def render(self) -> Any:
         view = _view(self.env)
@@ -64,13 +76,19 @@ class StockEnv(OldGymEnv):
             super().close()
 
 
+def _paint(parts: dict[str, Any]) -> None:
+    for name in parts.keys() & _ARM_COLOURS:
+        body, link = parts[name].bodies[parts[name].bodyIndex], parts[name].bodyPartIndex
+        pybullet.changeVisualShape(body, link, rgbaColor=_ARM_COLOURS[name])
+
+
 def _step_seconds(env: Any) -> float:
     if hasattr(env, "scene"):  # The scene knows, but is made only by the first reset.
         return 0.01 if type(env).__name__.startswith(("Pusher", "Thrower", "Striker")) else 0.0165
     if hasattr(env, "_timeStep"):
         return float(env._timeStep * getattr(env, "_actionRepeat", 1))
     if hasattr(env, "_time_step"):
-        return float(env._time_step * env._action_repeat)
+        return float(env._time_step * (getattr(env, "_action_repeat", 0) or env._num_env_steps))
     return float(getattr(env, "timeStep", 1 / env.metadata.get("video.frames_per_second", 60)))
 
 
