@@ -1,18 +1,18 @@
 """Domain randomization: a different robot in each episode, and pushes during it."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from typing import Self
 
 import numpy as np
+import pydantic
 
-from envs.minitaur.checks import is_number
+from envs.arguments import Arguments, NonNegativeRange, PositiveRange
 from envs.minitaur.motor import DCMotors
 from envs.minitaur.robot import BASE, Minitaur, Vector
 
-Ranges = Mapping[str, Sequence[float]]
-
 # What PyBullet's MinitaurEnvRandomizer draws.
-STOCK_RANGES: Ranges = {
+STOCK_RANGES = {
     "base_mass": (0.8, 1.2),
     "leg_mass": (0.8, 1.2),
     "motor_mass": (0.8, 1.2),
@@ -20,38 +20,44 @@ STOCK_RANGES: Ranges = {
     "battery_voltage": (14.8, 16.8),
     "motor_damping": (0.0, 0.01),
 }
-ROBOT_KEYS = (*STOCK_RANGES, "motor_strength", "control_latency", "pd_latency")
-KEYS = (*ROBOT_KEYS, "push_force", "push_interval")
-_POSITIVE_KEYS = ("base_mass", "leg_mass", "motor_mass", "push_interval")
 
 PUSH_SECONDS = 0.06
 DEFAULT_PUSH_INTERVAL = (1.0, 2.0)
 
 
-class Randomizer:
-    """Draws uniformly from named ranges."""
+class Ranges(Arguments):
+    """What is drawn, uniformly. What a seed draws depends on the order of these fields."""
 
-    def __init__(self, ranges: Ranges | None) -> None:
-        if ranges is None:
-            ranges = {}
-        if not isinstance(ranges, Mapping):
-            raise TypeError(f"randomize must map names to [low, high], not be {ranges!r}.")
-        self._ranges = {key: _checked_range(key, bounds) for key, bounds in ranges.items()}
-        if "push_interval" in ranges and "push_force" not in ranges:
-            raise ValueError("randomize.push_interval needs randomize.push_force.")
+    base_mass: PositiveRange | None = None
+    leg_mass: PositiveRange | None = None
+    motor_mass: PositiveRange | None = None
+    foot_friction: NonNegativeRange | None = None
+    battery_voltage: NonNegativeRange | None = None
+    motor_damping: NonNegativeRange | None = None
+    motor_strength: NonNegativeRange | None = None
+    control_latency: NonNegativeRange | None = None
+    pd_latency: NonNegativeRange | None = None
+    payload: NonNegativeRange | None = None
+    push_force: NonNegativeRange | None = None
+    push_interval: PositiveRange | None = None
 
-    def vary(self, robot: Minitaur, random: np.random.Generator) -> None:
-        # A fixed order, so that a seed means the same however the config is sorted.
-        for key in ROBOT_KEYS:
-            if key in self._ranges:
-                _set_property(robot, key, random.uniform(*self._ranges[key]))
+    @pydantic.model_validator(mode="after")
+    def _refuse_pushes_without_force(self) -> Self:
+        if self.push_interval and not self.push_force:
+            raise ValueError("push_interval needs randomize.push_force")
+        return self
 
-    def pushes(self, random: np.random.Generator) -> "Pushes | None":
+    def draw_properties(self, random: np.random.Generator) -> dict[str, float]:
+        """The robot of one episode."""
+        return {
+            key: random.uniform(*ends) for key, ends in self if ends and not key.startswith("push")
+        }
+
+    def draw_pushes(self, random: np.random.Generator) -> "Pushes | None":
         """The pushes of one episode."""
-        if "push_force" not in self._ranges:
+        if not self.push_force:
             return None
-        interval = self._ranges.get("push_interval", DEFAULT_PUSH_INTERVAL)
-        return Pushes(self._ranges["push_force"], interval, random)
+        return Pushes(self.push_force, self.push_interval or DEFAULT_PUSH_INTERVAL, random)
 
 
 class Pushes:
@@ -82,6 +88,11 @@ class Pushes:
         return self._force if seconds < self._end - 1e-9 else None
 
 
+def set_properties(robot: Minitaur, properties: Mapping[str, float]) -> None:
+    for key, value in properties.items():
+        _set_property(robot, key, value)
+
+
 def _set_property(robot: Minitaur, key: str, value: float) -> None:
     match key:
         case "base_mass":
@@ -102,22 +113,5 @@ def _set_property(robot: Minitaur, key: str, value: float) -> None:
             robot.control_latency = value
         case "pd_latency":
             robot.pd_latency = value
-
-
-def _checked_range(key: str, bounds: Sequence[float]) -> tuple[float, float]:
-    if key not in KEYS:
-        raise ValueError(f"randomize has no key {key!r}. It has: {', '.join(KEYS)}.")
-    if not (
-        isinstance(bounds, Sequence | np.ndarray)
-        and len(bounds) == 2
-        and all(is_number(bound) and math.isfinite(bound) for bound in bounds)
-    ):
-        raise ValueError(f"randomize.{key} must be two numbers, [low, high], not {bounds!r}.")
-    low, high = bounds
-    if low > high:
-        raise ValueError(f"randomize.{key} must be [low, high], but {low} is above {high}.")
-    if key in _POSITIVE_KEYS and low <= 0:
-        raise ValueError(f"randomize.{key} must stay above 0, but starts at {low}.")
-    if low < 0:
-        raise ValueError(f"randomize.{key} must not be negative, but starts at {low}.")
-    return float(low), float(high)
+        case "payload":
+            robot.add_payload(value)

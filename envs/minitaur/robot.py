@@ -37,12 +37,13 @@ UPRIGHT = (0.0, 0.0, 0.0, 1.0)
 _CLOSE_FITTING_MOTORS = ("front_rightL", "back_rightL", "back_leftR")
 _IGNORED_GAP = 0.0005
 
+_ANY_LINK = -2
 _SERVO_GAINS = (1.0,) * MOTOR_COUNT
 _CONTROLLER_INPUTS = slice(sensors.ANGLES.start, sensors.SPEEDS.stop)
 
 
 @dataclasses.dataclass(frozen=True)
-class ActorCritic:
+class Model:
     """A URDF, and the points at which the R and the L half of a leg join, which it cannot state."""
 
     file: str
@@ -52,14 +53,14 @@ class ActorCritic:
     collides_with_itself: bool
 
 
-def _identified_model(file: str, pivot_offset: float) -> ActorCritic:
+def _identified_model(file: str, pivot_offset: float) -> Model:
     short, long = (0.0, pivot_offset, 0.1), (0.0, pivot_offset, 0.088)
-    return ActorCritic(file, "joint", (short, long), (long, short), collides_with_itself=False)
+    return Model(file, "joint", (short, long), (long, short), collides_with_itself=False)
 
 
 _DEFAULT_PIVOTS = ((0.0, 0.005, 0.2), (0.0, 0.01, 0.2))
 MODELS = {
-    "default": ActorCritic("minitaur.urdf", "link", _DEFAULT_PIVOTS, _DEFAULT_PIVOTS, True),
+    "default": Model("minitaur.urdf", "link", _DEFAULT_PIVOTS, _DEFAULT_PIVOTS, True),
     "derpy_v0": _identified_model("minitaur_derpy.urdf", 0.0055),
     "rainbow_dash_v0": _identified_model("minitaur_rainbow_dash.urdf", 0.0045),
 }
@@ -70,7 +71,7 @@ class Build:
     """How a robot is put together. Without `motors`, Bullet's own servos hold the angles."""
 
     urdf_root: pathlib.Path
-    model: ActorCritic
+    model: Model
     motors: DCMotors | IdealMotors | None
     overheat_protection: bool
     speed_limit: float = math.inf
@@ -168,10 +169,21 @@ class Minitaur:
         """The reading that has reached the policy by now."""
         return self.history.delayed(self.control_latency)
 
+    def feet_on(self, ground: int) -> tuple[bool, ...]:
+        """Whether each leg's lower part pressed on the body `ground` in the last physics step."""
+        points = pybullet.getContactPoints(self.body, ground, _ANY_LINK, _ANY_LINK, self._client)
+        pressing = {point[3] for point in points if point[9] > 0.0}
+        return tuple([not pressing.isdisjoint(halves) for halves in self._feet])
+
     def scale_masses(self, links: Sequence[int], factor: float) -> None:
         """Sets the masses of `links` to `factor` times those in the URDF."""
         for link in links:
             self._change(link, mass=factor * self._urdf_masses[link])
+
+    def add_payload(self, kilograms: float) -> None:
+        """Makes the base heavier, as a load would that is spread through it."""
+        mass = pybullet.getDynamicsInfo(self.body, BASE, self._client)[0]
+        self._change(BASE, mass=mass + kilograms)
 
     def set_foot_friction(self, friction: float) -> None:
         for link in self._lower_legs:
@@ -180,7 +192,7 @@ class Minitaur:
     def _change(self, link: int, **dynamics: float) -> None:
         pybullet.changeDynamics(self.body, link, **dynamics, physicsClientId=self._client)
 
-    def _find_links(self, model: ActorCritic) -> None:
+    def _find_links(self, model: Model) -> None:
         client, body = self._client, self.body
         links = {
             pybullet.getJointInfo(body, link, client)[1].decode(): link
@@ -188,6 +200,7 @@ class Minitaur:
         }
         self.motor_links = [links[f"motor_{half}_joint"] for half in HALF_LEGS]
         self._lower_legs = [links[f"knee_{half}_{model.knee_suffix}"] for half in HALF_LEGS]
+        self._feet = list(zip(self._lower_legs[::2], self._lower_legs[1::2], strict=True))
         self._joints = self.motor_links + self._lower_legs
         self.leg_links = [
             link
@@ -199,10 +212,9 @@ class Minitaur:
             for link in (BASE, *links.values())
         }
 
-    def _assemble_legs(self, model: ActorCritic) -> None:
+    def _assemble_legs(self, model: Model) -> None:
         client, body = self._client, self.body
-        for index, leg in enumerate(LEGS):
-            l_half, r_half = self._lower_legs[2 * index : 2 * index + 2]
+        for leg, (l_half, r_half) in zip(LEGS, self._feet, strict=True):
             pivots = model.left_leg_pivots if leg.endswith("left") else model.right_leg_pivots
             pybullet.createConstraint(
                 *(body, r_half, body, l_half, pybullet.JOINT_POINT2POINT, ORIGIN, *pivots),

@@ -4,20 +4,24 @@ A pose is the swing of the four legs, then their extension, in radians. An actio
 reference pose. docs/minitaur.md describes the arguments.
 """
 
+import dataclasses
+import functools
 import math
 import pathlib
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 import pybullet_data
 
+from envs.arguments import Count, Flag, NonNegative, Number, Positive, takes
 from envs.bullet import pybullet
-from envs.minitaur import checks, sensors
-from envs.minitaur.motor import MOTOR_COUNT, DCMotors
-from envs.minitaur.randomizer import Ranges
+from envs.minitaur import names, sensors
+from envs.minitaur.motor import DCMotors
+from envs.minitaur.randomizer import set_properties
 from envs.minitaur.robot import MODELS, STANDING_ANGLES, Build, Posture
 from envs.minitaur.snapshot import Snapshot
-from envs.minitaur.task import SETTLING_STEPS, SOLVER_ITERATIONS, MinitaurTask
+from envs.minitaur.task import SETTLING_STEPS, SOLVER_ITERATIONS, MinitaurTask, TaskArguments
 
 REST_SWING = 0.0
 REST_EXTENSION = 2.0
@@ -32,81 +36,83 @@ MAX_SETTLED_STARTS = 8
 _settled_starts: dict[str, Snapshot] = {}
 
 
+class _SimToRealArguments(TaskArguments):
+    urdf_version: Literal["default", "derpy_v0", "rainbow_dash_v0"] | None = None
+    control_time_step: Positive = 0.006
+    action_repeat: Count = 6
+    control_latency: NonNegative = 0.02
+    pd_latency: NonNegative = 0.003
+    motor_kp: NonNegative = 1.0
+    motor_kd: NonNegative = 0.015
+    remove_default_joint_damping: Flag = True
+    use_angle_in_observation: Flag = True
+    hard_reset: Flag = False
+
+
+class ReactiveArguments(_SimToRealArguments):
+    energy_weight: Number = ENERGY_WEIGHT
+
+
+class TrottingArguments(_SimToRealArguments):
+    use_signal_in_observation: Flag = False
+    use_angle_in_observation: Flag = False
+    init_extension: Number = REST_EXTENSION
+    init_swing: Number = REST_SWING
+    step_frequency: Positive = 2.0
+    extension_amplitude: Number = 0.35
+    swing_amplitude: Number = 0.3
+
+
 class _SimToRealTask(MinitaurTask):
     """Observes roll, pitch and their rates, then optionally the reference and the motor angles."""
 
     def __init__(
         self,
+        arguments: _SimToRealArguments,
         *,
-        urdf_version: str | None,
-        control_time_step: float,
-        action_repeat: int,
-        control_latency: float,
-        pd_latency: float,
-        on_rack: bool,
-        motor_kp: float,
-        motor_kd: float,
-        remove_default_joint_damping: bool,
-        accurate_motor_model_enabled: bool,
-        use_signal_in_observation: bool,
-        use_angle_in_observation: bool,
-        hard_reset: bool,
-        energy_weight: float,
-        init_swing: float,
-        init_extension: float,
         action_bound: float,
-        randomize: Ranges | None,
-        render_mode: str | None,
+        energy_weight: float = ENERGY_WEIGHT,
+        swing: float = REST_SWING,
+        extension: float = REST_EXTENSION,
+        observes_reference: bool = False,
     ) -> None:
-        if urdf_version not in (None, *MODELS):
-            raise ValueError(f"urdf_version must be one of {list(MODELS)}, not {urdf_version!r}.")
-        checks.require_count(action_repeat=action_repeat)
-        checks.require_positive(control_time_step=control_time_step)
-        checks.require_number(
-            energy_weight=energy_weight, init_swing=init_swing, init_extension=init_extension
-        )
-        checks.require_non_negative(
-            control_latency=control_latency,
-            pd_latency=pd_latency,
-            motor_kp=motor_kp,
-            motor_kd=motor_kd,
-        )
-        checks.require_flag(
-            on_rack=on_rack,
-            remove_default_joint_damping=remove_default_joint_damping,
-            accurate_motor_model_enabled=accurate_motor_model_enabled,
-            use_signal_in_observation=use_signal_in_observation,
-            use_angle_in_observation=use_angle_in_observation,
-            hard_reset=hard_reset,
-        )
-        self._rest_pose = [init_swing] * 4 + [init_extension] * 4
-        self._observes_reference = use_signal_in_observation
-        self._observes_angles = use_angle_in_observation
-        self._hard_reset = hard_reset
+        self._rest_pose = [swing] * 4 + [extension] * 4
+        self._observes_reference = observes_reference
+        self._observes_angles = arguments.use_angle_in_observation
+        self._hard_reset = arguments.hard_reset
         self._energy_weight = energy_weight
-        time_step = control_time_step / action_repeat
-        angle_count = MOTOR_COUNT * (use_signal_in_observation + use_angle_in_observation)
+        time_step = arguments.control_time_step / arguments.action_repeat
+        has_dc_motors = arguments.accurate_motor_model_enabled
         super().__init__(
+            arguments,
             Build(
                 pathlib.Path(pybullet_data.getDataPath()),
-                MODELS[urdf_version or "default"],
-                DCMotors(motor_kp, motor_kd) if accurate_motor_model_enabled else None,
-                overheat_protection=accurate_motor_model_enabled,
-                control_latency=control_latency,
-                pd_latency=pd_latency,
-                fixed_base=on_rack,
-                air_damping=not remove_default_joint_damping,
+                MODELS[arguments.urdf_version or "default"],
+                DCMotors(arguments.motor_kp, arguments.motor_kd) if has_dc_motors else None,
+                overheat_protection=has_dc_motors,
+                control_latency=arguments.control_latency,
+                pd_latency=arguments.pd_latency,
+                fixed_base=arguments.on_rack,
+                air_damping=not arguments.remove_default_joint_damping,
             ),
             time_step=time_step,
-            action_repeat=action_repeat,
-            solver_iterations=max(1, SOLVER_ITERATIONS // action_repeat),
+            action_repeat=arguments.action_repeat,
+            solver_iterations=max(1, SOLVER_ITERATIONS // arguments.action_repeat),
             action_bound=action_bound,
-            observation_bounds=(
-                [math.tau] * 2 + [math.tau / time_step] * 2 + [math.tau] * angle_count
-            ),
-            randomize=randomize,
-            render_mode=render_mode,
+            observation_bounds=[
+                math.tau / time_step if name.endswith("rate") else math.tau
+                for name in self._observed_names()
+            ],
         )
+
+    @functools.cached_property
+    def observation_names(self) -> list[str]:
+        return self._observed_names()
+
+    def _observed_names(self) -> list[str]:
+        reference = names.of_motors("reference") if self._observes_reference else []
+        angles = names.of_motors("angle") if self._observes_angles else []
+        return [*names.TILT, *reference, *angles]
 
     def _reference_pose(self) -> list[float]:
         return self._rest_pose
@@ -114,6 +120,7 @@ class _SimToRealTask(MinitaurTask):
     def _load_world(self) -> None:
         super()._load_world()
         self.robot.stand_up()
+        self._use_cone_friction(False)
 
     def _start_episode(self) -> None:
         world = (self._build, self._time_step, self._solver_iterations, self._load_flags)
@@ -123,9 +130,15 @@ class _SimToRealTask(MinitaurTask):
                 del _settled_starts[next(iter(_settled_starts))]
             _settled_starts[setup] = self._simulate_start()
         self._load_world()
-        self._use_cone_friction(False)
-        _settled_starts[setup].restore(self.client, self.robot)
-        self._randomizer.vary(self.robot, self.np_random)
+        start = _settled_starts[setup]
+        if (
+            self._varies_start
+        ):  # It need not match PyBullet's task, which is most of a reset's work.
+            start = dataclasses.replace(start, postures=start.postures[-1:])
+        start.restore(self.client, self.robot)
+        set_properties(self.robot, self._properties)
+        if self._varies_start:
+            self._nudge(_motor_angles(self._rest_pose))
         self._last_x = self.robot.position[0]
 
     def _simulate_start(self) -> Snapshot:
@@ -171,116 +184,42 @@ class _SimToRealTask(MinitaurTask):
             observation += [math.remainder(a, math.tau) for a in delayed_reading[sensors.ANGLES]]
         return np.array(observation, np.float32)
 
-    def _reward(self, delayed_reading: list[float]) -> float:
+    def _reward_terms(self, delayed_reading: list[float]) -> dict[str, float]:
         x = self.robot.position[0]
         progress, self._last_x = x - self._last_x, x
-        return progress - self._energy_weight * self._energy(delayed_reading)
+        energy = -self._energy_weight * self._energy(delayed_reading)
+        return {"reward_distance": progress, "reward_energy": energy}
 
-    def _has_ended(self) -> bool:
+    def _endings(self) -> dict[str, bool]:
         orientation = self.robot.true_reading()[sensors.ORIENTATION]
         roll, pitch, _ = pybullet.getEulerFromQuaternion(orientation)
-        return abs(roll) > MAX_TILT or abs(pitch) > MAX_TILT
+        return {"fell": abs(roll) > MAX_TILT or abs(pitch) > MAX_TILT}
 
 
 class MinitaurReactiveEnv(_SimToRealTask):
     """The reference stands still, so the policy finds a gait of its own, usually a gallop."""
 
-    def __init__(
-        self,
-        *,
-        urdf_version: str | None = None,
-        energy_weight: float = ENERGY_WEIGHT,
-        control_time_step: float = 0.006,
-        action_repeat: int = 6,
-        control_latency: float = 0.02,
-        pd_latency: float = 0.003,
-        on_rack: bool = False,
-        motor_kp: float = 1.0,
-        motor_kd: float = 0.015,
-        remove_default_joint_damping: bool = True,
-        accurate_motor_model_enabled: bool = True,
-        use_angle_in_observation: bool = True,
-        hard_reset: bool = False,
-        randomize: Ranges | None = None,
-        render_mode: str | None = None,
-    ) -> None:
+    @takes(ReactiveArguments)
+    def __init__(self, arguments: ReactiveArguments) -> None:
         super().__init__(
-            urdf_version=urdf_version,
-            control_time_step=control_time_step,
-            action_repeat=action_repeat,
-            control_latency=control_latency,
-            pd_latency=pd_latency,
-            on_rack=on_rack,
-            motor_kp=motor_kp,
-            motor_kd=motor_kd,
-            remove_default_joint_damping=remove_default_joint_damping,
-            accurate_motor_model_enabled=accurate_motor_model_enabled,
-            use_signal_in_observation=False,
-            use_angle_in_observation=use_angle_in_observation,
-            hard_reset=hard_reset,
-            energy_weight=energy_weight,
-            init_swing=REST_SWING,
-            init_extension=REST_EXTENSION,
-            action_bound=REACTIVE_ACTION_BOUND,
-            randomize=randomize,
-            render_mode=render_mode,
+            arguments, action_bound=REACTIVE_ACTION_BOUND, energy_weight=arguments.energy_weight
         )
 
 
 class MinitaurTrottingEnv(_SimToRealTask):
     """The reference trots, diagonal legs together, and the policy keeps the balance."""
 
-    def __init__(
-        self,
-        *,
-        urdf_version: str | None = None,
-        control_time_step: float = 0.006,
-        action_repeat: int = 6,
-        control_latency: float = 0.02,
-        pd_latency: float = 0.003,
-        on_rack: bool = False,
-        motor_kp: float = 1.0,
-        motor_kd: float = 0.015,
-        remove_default_joint_damping: bool = True,
-        accurate_motor_model_enabled: bool = True,
-        use_signal_in_observation: bool = False,
-        use_angle_in_observation: bool = False,
-        hard_reset: bool = False,
-        init_extension: float = REST_EXTENSION,
-        init_swing: float = REST_SWING,
-        step_frequency: float = 2.0,
-        extension_amplitude: float = 0.35,
-        swing_amplitude: float = 0.3,
-        randomize: Ranges | None = None,
-        render_mode: str | None = None,
-    ) -> None:
-        checks.require_positive(step_frequency=step_frequency)
-        checks.require_number(
-            extension_amplitude=extension_amplitude, swing_amplitude=swing_amplitude
-        )
-        self._period = 1 / step_frequency
-        self._extension_amplitude = extension_amplitude
-        self._swing_amplitude = swing_amplitude
+    @takes(TrottingArguments)
+    def __init__(self, arguments: TrottingArguments) -> None:
+        self._period = 1 / arguments.step_frequency
+        self._extension_amplitude = arguments.extension_amplitude
+        self._swing_amplitude = arguments.swing_amplitude
         super().__init__(
-            urdf_version=urdf_version,
-            control_time_step=control_time_step,
-            action_repeat=action_repeat,
-            control_latency=control_latency,
-            pd_latency=pd_latency,
-            on_rack=on_rack,
-            motor_kp=motor_kp,
-            motor_kd=motor_kd,
-            remove_default_joint_damping=remove_default_joint_damping,
-            accurate_motor_model_enabled=accurate_motor_model_enabled,
-            use_signal_in_observation=use_signal_in_observation,
-            use_angle_in_observation=use_angle_in_observation,
-            hard_reset=hard_reset,
-            energy_weight=ENERGY_WEIGHT,
-            init_swing=init_swing,
-            init_extension=init_extension,
+            arguments,
             action_bound=TROTTING_ACTION_BOUND,
-            randomize=randomize,
-            render_mode=render_mode,
+            swing=arguments.init_swing,
+            extension=arguments.init_extension,
+            observes_reference=arguments.use_signal_in_observation,
         )
 
     def _reference_pose(self) -> list[float]:

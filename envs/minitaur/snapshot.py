@@ -7,12 +7,8 @@ Leading a newly loaded robot through the same poses, detecting collisions only, 
 
 import copy
 import dataclasses
-import os
-import pathlib
-import tempfile
-import uuid
 
-from envs.bullet import pybullet
+from envs.bullet import pybullet, restore_physics, save_physics
 from envs.minitaur.motor import OverheatProtection
 from envs.minitaur.robot import Minitaur, Posture
 
@@ -25,34 +21,19 @@ class Snapshot:
     physics: bytes
     readings: list[list[float]]
     overheat: OverheatProtection | None
-    name: str = dataclasses.field(default_factory=lambda: uuid.uuid4().hex)
 
     @classmethod
     def take(cls, client: int, robot: Minitaur, postures: list[Posture]) -> "Snapshot":
         """`postures` are those that the robot had before each physics step since it was loaded."""
-        with tempfile.TemporaryDirectory() as folder:
-            file = pathlib.Path(folder, "state.bullet")
-            pybullet.saveBullet(str(file), client)
-            physics = file.read_bytes()
-        return cls(postures, physics, list(robot.history.readings), copy.deepcopy(robot.overheat))
+        readings = list(robot.history.readings)
+        return cls(postures, save_physics(client), readings, copy.deepcopy(robot.overheat))
 
     def restore(self, client: int, robot: Minitaur) -> None:
         for posture in self.postures:
             robot.take_posture(posture)
             pybullet.performCollisionDetection(client)
-        self._restore_physics(client)
+        restore_physics(client, self.physics)
         robot.position = robot.posture().position
         robot.history.readings.clear()
         robot.history.readings.extend(self.readings)
         robot.overheat = copy.deepcopy(self.overheat)
-
-    def _restore_physics(self, client: int) -> None:
-        # States kept in memory do not outlive their world, so this goes through a file. Its name
-        # must repeat, because a server keeps a copy of every file that it has read, by name.
-        file = pathlib.Path(tempfile.gettempdir(), f"{self.name}-{os.getpid()}-{client}.bullet")
-        try:
-            with file.open("xb") as stream:
-                stream.write(self.physics)
-            pybullet.restoreState(fileName=str(file), physicsClientId=client)
-        finally:
-            file.unlink(missing_ok=True)

@@ -1,5 +1,7 @@
 """What the Minitaur tasks share: the world, and the course of a reset and of a step."""
 
+import functools
+import logging
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -7,11 +9,14 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from envs.bullet import BulletEnv, Camera, pybullet
-from envs.minitaur import sensors
+from envs.arguments import Arguments, Flag
+from envs.bullet import BulletEnv, Camera, RenderMode, pybullet
+from envs.minitaur import names, sensors
 from envs.minitaur.motor import MOTOR_COUNT
-from envs.minitaur.randomizer import Pushes, Randomizer, Ranges
-from envs.minitaur.robot import RACK_POSITION, Build, Minitaur
+from envs.minitaur.randomizer import Pushes, Ranges, set_properties
+from envs.minitaur.robot import LEGS, RACK_POSITION, Build, Minitaur
+from envs.minitaur.snapshot import Snapshot
+from envs.mirror import Mirror
 
 GRAVITY = 10.0
 SOLVER_ITERATIONS = 300  # Shared out among the physics steps of a control step.
@@ -19,15 +24,36 @@ SETTLING_STEPS = 100
 OBSERVATION_MARGIN = 0.01
 CAMERA_HEIGHT = 0.15
 
+# A varied start: the greatest changes of the body's speeds and of the motors' commands, and how
+# long the robot moves under them before the episode begins.
+NUDGE_SPEED = 0.1  # m/s
+NUDGE_SPIN = 0.2  # rad/s
+NUDGE_COMMAND = 0.1  # rad
+NUDGE_SECONDS = 0.04
+
+
+class TaskArguments(Arguments):
+    """What every Minitaur task takes. docs/minitaur.md describes all arguments."""
+
+    accurate_motor_model_enabled: Flag = True
+    on_rack: Flag = False
+    vary_start: Flag = False
+    randomize: Ranges | None = None
+    render_mode: RenderMode = None
+
 
 class MinitaurTask(BulletEnv):
     """A Minitaur on a plane. Subclasses say how it starts, acts, observes, earns and fails."""
 
     camera = Camera(distance=0.9, yaw=25.0, pitch=-18.0)
+    bound_to_client = ("robot",)
+    foot_names: Sequence[str] = LEGS
+    is_symmetric = True
     robot: Minitaur
 
     def __init__(
         self,
+        arguments: TaskArguments,
         build: Build,
         *,
         time_step: float,
@@ -35,31 +61,49 @@ class MinitaurTask(BulletEnv):
         solver_iterations: int,
         action_bound: float,
         observation_bounds: Sequence[float],
-        randomize: Ranges | None,
-        render_mode: str | None,
     ) -> None:
         self._build = build
         self._time_step = time_step
         self._action_repeat = action_repeat
         self._solver_iterations = solver_iterations
-        self._randomizer = Randomizer(randomize)
+        self._varies_start = arguments.vary_start
+        self._ranges = arguments.randomize or Ranges()
+        self._properties: dict[str, float] = {}
         self._pushes: Pushes | None = None
         self._physics_steps: int | None = None
         # Shapes that are only for show take most of a robot's memory and loading time.
-        self._load_flags = 0 if render_mode else pybullet.URDF_IGNORE_VISUAL_SHAPES
+        self._load_flags = 0 if arguments.render_mode else pybullet.URDF_IGNORE_VISUAL_SHAPES
         self.action_space = _symmetric_box(np.full(MOTOR_COUNT, action_bound))
         self.observation_space = _symmetric_box(np.add(observation_bounds, OBSERVATION_MARGIN))
-        super().__init__(time_step * action_repeat, render_mode)
+        self._warn_of_long_latencies()
+        super().__init__(time_step * action_repeat, arguments.render_mode)
+
+    @functools.cached_property
+    def observation_names(self) -> list[str]:
+        raise NotImplementedError
+
+    @functools.cached_property
+    def action_names(self) -> list[str]:
+        return list(names.POSE)
+
+    @functools.cached_property
+    def mirror_observation(self) -> Mirror:
+        return self._mirror(self.observation_names)
+
+    @functools.cached_property
+    def mirror_action(self) -> Mirror:
+        return self._mirror(self.action_names)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
         self._physics_steps = 0
+        self._properties = self._ranges.draw_properties(self.np_random)
         self._show(False)
         self._start_episode()
         self._show(True)
-        self._pushes = self._randomizer.pushes(self.np_random)
+        self._pushes = self._ranges.draw_pushes(self.np_random)
         return self._observe(self.robot.delayed_reading()), {}
 
     def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
@@ -73,7 +117,9 @@ class MinitaurTask(BulletEnv):
         self.robot.drive(self._motor_commands(values), self._action_repeat, push)
         self._physics_steps += self._action_repeat
         reading = self.robot.delayed_reading()
-        return self._observe(reading), self._reward(reading), self._has_ended(), False, {}
+        terms, endings = self._reward_terms(reading), self._endings()
+        info = {**terms, **endings, "contacts": self.robot.feet_on(self._ground)}
+        return self._observe(reading), sum(terms.values()), any(endings.values()), False, info
 
     def camera_target(self) -> Sequence[float]:
         if self._physics_steps is None:
@@ -87,6 +133,38 @@ class MinitaurTask(BulletEnv):
     def _seconds(self) -> float:
         """The time since the episode began."""
         return (self._physics_steps or 0) * self._time_step
+
+    def _mirror(self, entries: list[str]) -> Mirror:
+        if not self.is_symmetric:
+            raise AttributeError(f"{type(self).__name__} has no mirror image.")
+        return names.mirror(entries)
+
+    def _warn_of_long_latencies(self) -> None:
+        longest = (sensors.HISTORY_LENGTH - 1) * self._time_step
+        for name in ("control_latency", "pd_latency"):
+            latency = max(getattr(self._ranges, name) or [getattr(self._build, name)])
+            if latency > longest:
+                logging.warning("A %s of %g s acts as %g s, the longest.", name, latency, longest)
+
+    def _nudge(self, resting_commands: Sequence[float]) -> None:
+        """Moves the robot a little off its start. Simulating this keeps the legs' loops closed."""
+        uniform = self.np_random.uniform
+        velocity = [*uniform(-NUDGE_SPEED, NUDGE_SPEED, 2), 0.0]
+        spin = uniform(-NUDGE_SPIN, NUDGE_SPIN, 3).tolist()
+        if not self._build.fixed_base:
+            pybullet.resetBaseVelocity(self.robot.body, velocity, spin, self.client)
+        commands = resting_commands + uniform(-NUDGE_COMMAND, NUDGE_COMMAND, MOTOR_COUNT)
+        self.robot.drive(commands.tolist(), math.ceil(NUDGE_SECONDS / self._time_step))
+
+    def _suspend(self) -> Snapshot | None:
+        if self._physics_steps is None:
+            return None
+        return Snapshot.take(self.client, self.robot, [self.robot.posture()])
+
+    def _resume(self, world: Snapshot) -> None:
+        self._load_world()
+        set_properties(self.robot, self._properties)
+        world.restore(self.client, self.robot)
 
     def _load_world(self) -> None:
         client = self.client
@@ -131,10 +209,11 @@ class MinitaurTask(BulletEnv):
     def _observe(self, delayed_reading: list[float]) -> np.ndarray:
         raise NotImplementedError
 
-    def _reward(self, delayed_reading: list[float]) -> float:
+    def _reward_terms(self, delayed_reading: list[float]) -> dict[str, float]:
         raise NotImplementedError
 
-    def _has_ended(self) -> bool:
+    def _endings(self) -> dict[str, bool]:
+        """Each thing that can end an episode, and whether it has happened."""
         raise NotImplementedError
 
 

@@ -13,6 +13,10 @@ class Model:
     gears: Mapping[str, float]  # By joint, in the order of actions and observations.
     feet: tuple[str, ...]  # The links whose contact with the floor is observed.
     self_collision: bool = False
+    is_planar: bool = False
+    # The joints and feet that change places in a mirror, and the joints that turn the other way.
+    mirror_pairs: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    mirror_negated: tuple[str, ...] = ()
 
 
 HOPPER = Model(
@@ -20,6 +24,7 @@ HOPPER = Model(
     power=0.75,
     gears={"thigh_joint": 100, "leg_joint": 100, "foot_joint": 100},
     feet=("foot",),
+    is_planar=True,
 )
 
 WALKER_2D = Model(
@@ -34,6 +39,13 @@ WALKER_2D = Model(
         "foot_left_joint": 30,
     },
     feet=("foot", "foot_left"),
+    is_planar=True,
+    mirror_pairs={
+        "thigh_joint": "thigh_left_joint",
+        "leg_joint": "leg_left_joint",
+        "foot_joint": "foot_left_joint",
+        "foot": "foot_left",
+    },
 )
 
 HALF_CHEETAH = Model(
@@ -41,6 +53,7 @@ HALF_CHEETAH = Model(
     power=0.9,
     gears={"bthigh": 120, "bshin": 90, "bfoot": 60, "fthigh": 140, "fshin": 60, "ffoot": 30},
     feet=("ffoot", "fshin", "fthigh", "bfoot", "bshin", "bthigh"),
+    is_planar=True,
 )
 
 ANT = Model(
@@ -48,6 +61,16 @@ ANT = Model(
     power=2.5,
     gears={f"{joint}_{leg}": 100 for leg in (1, 2, 3, 4) for joint in ("hip", "ankle")},
     feet=("front_left_foot", "front_right_foot", "left_back_foot", "right_back_foot"),
+    # The file's names take y for forward, but the robot runs along x.
+    mirror_pairs={
+        "hip_1": "hip_4",
+        "ankle_1": "ankle_4",
+        "front_left_foot": "right_back_foot",
+        "hip_2": "hip_3",
+        "ankle_2": "ankle_3",
+        "front_right_foot": "left_back_foot",
+    },
+    mirror_negated=("hip_1", "hip_2", "hip_3", "hip_4"),
 )
 
 HUMANOID = Model(
@@ -74,4 +97,13 @@ HUMANOID = Model(
     },
     feet=("right_foot", "left_foot"),
     self_collision=True,
+    mirror_pairs={
+        f"left_{part}": f"right_{part}"
+        for part in ("hip_x", "hip_z", "hip_y", "knee", "foot", "shoulder1", "shoulder2", "elbow")
+    },
+    mirror_negated=(
+        "abdomen_z",
+        "abdomen_x",
+        *(f"{side}_shoulder{axis}" for side in ("left", "right") for axis in (1, 2)),
+    ),
 )

@@ -5,16 +5,20 @@ PyBullet's arguments by position, which it parses faster than keywords.
 """
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
 from envs.bullet import pybullet
-from envs.walkers.collisions import BASE, CollisionFilter
+from envs.walkers.collisions import CollisionFilter
 from envs.walkers.models import Model
 from envs.walkers.world import DATA
 
 Vector = tuple[float, float, float]
+# The torso's position, Euler angles and velocity, and the sums of all parts' x and y.
+Body = tuple[Vector, Vector, Vector, float, float]
 
+JOINT_SPEED_SCALE = 0.1
 ANY_LINK = -2
 LOAD_FLAGS = (
     pybullet.URDF_USE_SELF_COLLISION
@@ -29,9 +33,7 @@ class Robot:
     def __init__(self, client: int, model: Model, floor: int) -> None:
         self._client = client
         self._floor = floor
-        (self._body,) = pybullet.loadMJCF(
-            str(DATA / "mjcf" / model.file), flags=LOAD_FLAGS, physicsClientId=client
-        )
+        self._body = self._load(DATA / "mjcf" / model.file)
         self._links = tuple(range(pybullet.getNumJoints(self._body, client)))
         infos = [pybullet.getJointInfo(self._body, link, client) for link in self._links]
         joint_named = {info[1].decode(): info[0] for info in infos}
@@ -43,9 +45,8 @@ class Robot:
         limits = [infos[joint][8:10] for joint in self._joints]
         self._ranges = [((low + high) / 2, (high - low) / 2) for low, high in limits]
         self._feet = [link_named[name] for name in model.feet]
-        # A planar robot's torso is a link, which slides and turns on a base fixed to the world.
-        self._torso = link_named.get("torso", BASE)
-        self.part_count = len(self._links) + (self._torso == BASE)
+        self.no_contacts = (False,) * len(self._feet)
+        self.part_count = len(self._links) + 1
 
         # Every joint is loaded with a motor that holds it still.
         for joint in self._links:
@@ -56,18 +57,23 @@ class Robot:
         self._collisions = CollisionFilter(client, self._body, parents, model.self_collision)
         self._start_state = pybullet.saveState(client)
 
+    def _load(self, file: Path) -> int:
+        (body,) = pybullet.loadMJCF(str(file), flags=LOAD_FLAGS, physicsClientId=self._client)
+        return body
+
     def reset(self, angles: Sequence[float]) -> None:
         """Puts the robot at rest at its start, with the driven joints at `angles` radians."""
         pybullet.restoreState(self._start_state, physicsClientId=self._client)
-        for joint, angle in zip(self._joints, angles, strict=True):
-            pybullet.resetJointState(self._body, joint, angle, 0.0, self._client)
+        pybullet.resetJointStatesMultiDof(
+            self._body, self._joints, [[angle] for angle in angles], physicsClientId=self._client
+        )
         self._collisions.renew()
 
     def drive(self, commands: Sequence[float]) -> None:
         """Sets the torques of the next step, as fractions of the greatest, clipped to ±1."""
         torques = [
             limit if command > 1.0 else -limit if command < -1.0 else limit * command
-            for command, limit in zip(commands, self._max_torques, strict=True)
+            for command, limit in zip(commands, self._max_torques)  # noqa: B905
         ]
         self._set_torques(torques)
 
@@ -85,35 +91,29 @@ class Robot:
             physicsClientId=self._client,
         )
 
-    def read_joints(self, speed_scale: float) -> list[float]:
-        """Returns each driven joint's angle, ±1 at its limits, and then its scaled speed."""
+    def read(self) -> tuple[Body, list[float]]:
+        """Returns the body's state, and each driven joint's angle, ±1 at its limits, and speed."""
         readings: list[float] = []
         states = pybullet.getJointStates(self._body, self._joints, self._client)
         for state, (middle, half_range) in zip(states, self._ranges):  # noqa: B905
-            readings += (state[0] - middle) / half_range, state[1] * speed_scale
-        return readings
-
-    def read_body(self) -> tuple[Vector, Vector, Vector, float, float]:
-        """Returns the torso's position, Euler angles and velocity, and all parts' sums of x, y."""
+            readings += (state[0] - middle) / half_range, state[1] * JOINT_SPEED_SCALE
         body, client = self._body, self._client
-        if self._torso == BASE:
-            position, orientation = pybullet.getBasePositionAndOrientation(body, client)
-            velocity = pybullet.getBaseVelocity(body, client)[0]
-            sum_x, sum_y, _ = position
-        else:
-            torso = pybullet.getLinkState(body, self._torso, True, False, client)
-            position, orientation, velocity = torso[0], torso[1], torso[6]
-            sum_x = sum_y = 0.0
+        position, orientation = pybullet.getBasePositionAndOrientation(body, client)
+        velocity = pybullet.getBaseVelocity(body, client)[0]
+        sum_x, sum_y, _ = position
         for link in pybullet.getLinkStates(body, self._links, False, False, client):
             x, y, _ = link[0]
             sum_x += x
             sum_y += y
-        return position, pybullet.getEulerFromQuaternion(orientation), velocity, sum_x, sum_y
+        angles = pybullet.getEulerFromQuaternion(orientation)
+        return (position, angles, velocity, sum_x, sum_y), readings
 
-    def read_feet(self) -> list[float]:
-        """Returns 1 for each foot that touches the floor, and 0 for the others."""
+    def read_feet(self) -> tuple[bool, ...]:
+        """Returns whether each foot touches the floor."""
         points = pybullet.getContactPoints(
             self._body, self._floor, ANY_LINK, ANY_LINK, self._client
         )
+        if not points:
+            return self.no_contacts
         touching = [point[3] for point in points]
-        return [1.0 if foot in touching else 0.0 for foot in self._feet]
+        return tuple([foot in touching for foot in self._feet])

@@ -1,5 +1,6 @@
 """What the five tasks share: run towards a far target, upright and on little power."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any, ClassVar
@@ -8,17 +9,18 @@ import gymnasium
 import numpy as np
 
 from envs.bullet import BulletEnv, Camera, pybullet
+from envs.mirror import Mirror
 from envs.quiet import silenced
+from envs.walkers import names
 from envs.walkers.models import Model
-from envs.walkers.robot import Robot
+from envs.walkers.planar import PlanarRobot
+from envs.walkers.robot import Body, Robot
 from envs.walkers.world import STEP_SECONDS, build_world
 
 TARGET_X = 1000.0  # Metres; the target lies on the x axis.
 START_ANGLE_NOISE = 0.1  # Radians.
 
-TORSO_READINGS = 8
 TORSO_SPEED_SCALE = 0.3
-JOINT_SPEED_SCALE = 0.1
 OBSERVATION_LIMIT = 5.0
 
 FALLEN_REWARD = -1.0
@@ -49,14 +51,35 @@ class RunningEnv(BulletEnv):
         super().__init__(STEP_SECONDS, render_mode)
         with silenced():
             floor = build_world(self.client)
-            self._robot = Robot(self.client, self.model, floor)
+            kind = PlanarRobot if self.model.is_planar else Robot
+            self._robot = kind(self.client, self.model, floor)
 
         self._motor_count = len(self.model.gears)
-        size = TORSO_READINGS + 2 * self._motor_count + len(self.model.feet)
+        size = len(names.of_observation(self.model))
         self.action_space = gymnasium.spaces.Box(-1.0, 1.0, (self._motor_count,), np.float32)
         self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (size,), np.float32)
-        self._feet: list[float] = []
+        self._feet = self._robot.no_contacts
         self._begin_episode([0.0] * self._motor_count)
+
+    @functools.cached_property
+    def observation_names(self) -> list[str]:
+        return names.of_observation(self.model)
+
+    @functools.cached_property
+    def action_names(self) -> list[str]:
+        return list(self.model.gears)
+
+    @functools.cached_property
+    def foot_names(self) -> Sequence[str]:
+        return self.model.feet
+
+    @functools.cached_property
+    def mirror_observation(self) -> Mirror:
+        return names.mirror(self.model, self.observation_names)
+
+    @functools.cached_property
+    def mirror_action(self) -> Mirror:
+        return names.mirror(self.model, self.action_names)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -67,60 +90,75 @@ class RunningEnv(BulletEnv):
 
     def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         action = np.asarray(action)
-        commands = self._commands(action)
+        if action.shape != (self._motor_count,):
+            raise ValueError(f"Expected an action of shape ({self._motor_count},): {action!r}")
+        commands = action.tolist()
+        if not math.isfinite(sum(commands)):
+            raise ValueError(f"Expected a finite action: {action!r}")
+        robot = self._robot
         if self.rounds_torques and action.dtype == np.float32:
-            self._robot.drive_in_float32(action)
+            robot.drive_in_float32(action)
         else:
-            self._robot.drive(commands)
+            robot.drive(commands)
         pybullet.stepSimulation(self.client)
 
         last_distance = self._distance
-        joints = self._robot.read_joints(JOINT_SPEED_SCALE)
-        readings = self._read_torso() + joints + self._feet
+        body, joints = robot.read()
+        observation, is_broken = self._observe(body, joints)
         upright = self._is_upright(self._position[2], self._pitch, self._feet)
         # Only now: the stock tasks observe and judge the contacts of the step before.
-        self._feet = self._robot.read_feet()
+        self._feet = robot.read_feet()
 
-        reward = (
-            (self.upright_reward if upright else FALLEN_REWARD)
-            + (last_distance - self._distance) / STEP_SECONDS
-            - self._costs(commands, joints)
-        )
-        terminated = (self.ends_on_fall and not upright) or math.isnan(sum(readings))
-        return _observation(readings), reward, terminated, False, {}
+        # The commands cost what they ask for, even beyond what the motors can give.
+        power = effort = at_limit = 0.0
+        readings = iter(joints)
+        for command, angle, speed in zip(commands, readings, readings):  # noqa: B905
+            power += abs(command * speed)
+            effort += command * command
+            if not -NEAR_JOINT_LIMIT <= angle <= NEAR_JOINT_LIMIT:
+                at_limit += 1.0
+        per_motor = self.motor_cost_scale / self._motor_count
+        standing = self.upright_reward if upright else FALLEN_REWARD
+        progress = (last_distance - self._distance) / STEP_SECONDS
+        electricity = -ELECTRICITY_COST * per_motor * power
+        stall = -STALL_COST * per_motor * effort
+        joint_limits = -JOINT_LIMIT_COST * at_limit
+        info = {
+            "reward_upright": standing,
+            "reward_progress": progress,
+            "reward_electricity": electricity,
+            "reward_stall": stall,
+            "reward_joint_limits": joint_limits,
+            "fell": not upright,
+            "contacts": self._feet,
+        }
+        reward = standing + progress + electricity + stall + joint_limits
+        return observation, reward, (self.ends_on_fall and not upright) or is_broken, False, info
 
     def camera_target(self) -> Sequence[float]:
         x, y, _ = self._position
         return x, y, self.camera_height
 
-    def _is_upright(self, height: float, pitch: float, feet: Sequence[float]) -> bool:
+    def _is_upright(self, height: float, pitch: float, feet: Sequence[bool]) -> bool:
         raise NotImplementedError
 
     def _begin_episode(self, angles: Sequence[float]) -> np.ndarray:
         self._robot.reset(angles)
-        self._zero_height = self.reference_height or self._robot.read_body()[0][2]
-        self._feet = [0.0] * len(self.model.feet)
-        joints = self._robot.read_joints(JOINT_SPEED_SCALE)
-        return _observation(self._read_torso() + joints + self._feet)
+        body, joints = self._robot.read()
+        self._zero_height = self.reference_height or body[0][2]
+        self._feet = self._robot.no_contacts
+        return self._observe(body, joints)[0]
 
-    def _commands(self, action: np.ndarray) -> list[float]:
-        if action.shape != (self._motor_count,):
-            raise ValueError(f"Expected an action of shape ({self._motor_count},): {action!r}")
-        commands: list[float] = action.tolist()
-        if not math.isfinite(sum(commands)):
-            raise ValueError(f"Expected a finite action: {action!r}")
-        return commands
-
-    def _read_torso(self) -> list[float]:
-        """Returns the torso's readings, and notes where it is and how far from the target."""
-        position, (roll, pitch, yaw), (vx, vy, vz), sum_x, sum_y = self._robot.read_body()
+    def _observe(self, body: Body, joints: list[float]) -> tuple[np.ndarray, bool]:
+        """Returns the observation and whether it holds a NaN, and notes where the torso is."""
+        position, (roll, pitch, yaw), (vx, vy, vz), sum_x, sum_y = body
         # The stock tasks count the floor, at the origin, as one more part of the robot.
         parts = self._robot.part_count + 1
         ahead, left = TARGET_X - sum_x / parts, -sum_y / parts
         self._position, self._pitch, self._distance = position, pitch, math.hypot(ahead, left)
         bearing = math.atan2(left, ahead) - yaw
         cos_yaw, sin_yaw = math.cos(yaw), math.sin(yaw)
-        return [
+        readings = [
             position[2] - self._zero_height,
             math.sin(bearing),
             math.cos(bearing),
@@ -129,24 +167,12 @@ class RunningEnv(BulletEnv):
             TORSO_SPEED_SCALE * vz,
             roll,
             pitch,
+            *joints,
+            *self._feet,
         ]
-
-    def _costs(self, commands: Sequence[float], joints: Sequence[float]) -> float:
-        """The price of the commands, unclipped, and of the joints that are at a limit."""
-        power = stall = 0.0
-        at_limit = 0
-        readings = iter(joints)
-        for command in commands:
-            at_limit += abs(next(readings)) > NEAR_JOINT_LIMIT
-            power += abs(command * next(readings))
-            stall += command * command
-        motors = (ELECTRICITY_COST * power + STALL_COST * stall) / self._motor_count
-        return self.motor_cost_scale * motors + JOINT_LIMIT_COST * at_limit
-
-
-def _observation(readings: list[float]) -> np.ndarray:
-    observation = np.array(readings, np.float32)
-    # No reading can exceed their norm, which costs far less than a clip.
-    if math.hypot(*readings) <= OBSERVATION_LIMIT:
-        return observation
-    return observation.clip(-OBSERVATION_LIMIT, OBSERVATION_LIMIT)
+        observation = np.fromiter(readings, np.float32, len(readings))
+        # No reading can exceed their norm, which costs far less than a clip. A NaN fails this too.
+        if math.hypot(*readings) <= OBSERVATION_LIMIT:
+            return observation, False
+        clipped = np.minimum(np.maximum(observation, -OBSERVATION_LIMIT), OBSERVATION_LIMIT)
+        return clipped, math.isnan(sum(readings))

@@ -18,7 +18,7 @@ class HopperBulletEnv(RunningEnv):
 
     model = models.HOPPER
 
-    def _is_upright(self, height: float, pitch: float, feet: Sequence[float]) -> bool:
+    def _is_upright(self, height: float, pitch: float, feet: Sequence[bool]) -> bool:
         return height > PLANAR_MIN_HEIGHT and abs(pitch) < MAX_PITCH
 
 
@@ -27,7 +27,7 @@ class Walker2DBulletEnv(RunningEnv):
 
     model = models.WALKER_2D
 
-    def _is_upright(self, height: float, pitch: float, feet: Sequence[float]) -> bool:
+    def _is_upright(self, height: float, pitch: float, feet: Sequence[bool]) -> bool:
         return height > PLANAR_MIN_HEIGHT and abs(pitch) < MAX_PITCH
 
 
@@ -38,7 +38,7 @@ class HalfCheetahBulletEnv(RunningEnv):
     ends_on_fall = False
     camera_height = 0.5
 
-    def _is_upright(self, height: float, pitch: float, feet: Sequence[float]) -> bool:
+    def _is_upright(self, height: float, pitch: float, feet: Sequence[bool]) -> bool:
         _, front_shin, front_thigh, _, back_shin, back_thigh = feet
         kneeling = front_shin or front_thigh or back_shin or back_thigh
         return abs(pitch) < MAX_PITCH and not kneeling
@@ -51,7 +51,7 @@ class AntBulletEnv(RunningEnv):
     camera = Camera(distance=2.8, yaw=15.0, pitch=-30.0)
     camera_height = 0.3
 
-    def _is_upright(self, height: float, pitch: float, feet: Sequence[float]) -> bool:
+    def _is_upright(self, height: float, pitch: float, feet: Sequence[bool]) -> bool:
         return height > ANT_MIN_HEIGHT
 
 
@@ -64,5 +64,5 @@ class HumanoidBulletEnv(RunningEnv):
     reference_height = 0.8
     rounds_torques = True
 
-    def _is_upright(self, height: float, pitch: float, feet: Sequence[float]) -> bool:
+    def _is_upright(self, height: float, pitch: float, feet: Sequence[bool]) -> bool:
         return height > HUMANOID_MIN_HEIGHT

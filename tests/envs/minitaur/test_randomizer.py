@@ -5,14 +5,10 @@ import pytest
 
 from envs.bullet import pybullet
 from envs.minitaur import MinitaurBulletEnv, MinitaurReactiveEnv
-from envs.minitaur.randomizer import Randomizer
+from envs.minitaur.randomizer import Ranges
 
 STILL = np.zeros(8)
 QUICK = {"urdf_version": "rainbow_dash_v0", "control_time_step": 0.012, "hard_reset": True}
-
-
-def fixed(**values):
-    return {key: [value, value] for key, value in values.items()}
 
 
 def dynamics(env, links, field):
@@ -20,22 +16,23 @@ def dynamics(env, links, field):
 
 
 def test_each_key_sets_its_property_without_compounding():
-    randomize = fixed(
-        base_mass=1.5,
-        leg_mass=2,
-        motor_mass=0.5,
-        foot_friction=0.7,
-        battery_voltage=12,
-        motor_damping=0.02,
-        motor_strength=0.9,
-        control_latency=0.03,
-        pd_latency=0.001,
-    )
+    randomize = {
+        "base_mass": 1.5,
+        "payload": 2,
+        "leg_mass": 2,
+        "motor_mass": 0.5,
+        "foot_friction": 0.7,
+        "battery_voltage": 12,
+        "motor_damping": 0.02,
+        "motor_strength": 0.9,
+        "control_latency": 0.03,
+        "pd_latency": 0.001,
+    }
     with MinitaurBulletEnv(randomize=randomize) as env:
         env.reset()
         env.reset()
         robot = env.robot
-        assert dynamics(env, [-1], 0) == [4.5]
+        assert dynamics(env, [-1], 0) == [3 * 1.5 + 2]
         assert dynamics(env, robot.leg_links, 0) == [0.1] * 16
         assert dynamics(env, robot.motor_links, 0) == [0.125] * 8
         assert sorted(dynamics(env, robot.leg_links, 1)) == [0.5] * 8 + [0.7] * 8
@@ -66,7 +63,7 @@ def test_the_order_of_the_keys_does_not_matter():
 
 @pytest.mark.parametrize("dc_motors", [True, False])
 def test_a_robot_without_strength_collapses(dc_motors):
-    randomize = fixed(motor_strength=0)
+    randomize = {"motor_strength": 0}
     with MinitaurBulletEnv(randomize=randomize, accurate_motor_model_enabled=dc_motors) as env:
         env.reset()
         assert any(env.step(STILL)[2] for _ in range(20))
@@ -74,16 +71,22 @@ def test_a_robot_without_strength_collapses(dc_motors):
 
 def test_latency_delays_the_observations():
     def observations(latency):
-        with MinitaurBulletEnv(randomize=fixed(control_latency=latency)) as env:
+        with MinitaurBulletEnv(randomize={"control_latency": latency}) as env:
             env.reset()
             return [env.step(STILL)[0] for _ in range(6)]
 
     np.testing.assert_allclose(observations(0.02)[2:], observations(0)[:-2], atol=1e-6)
 
 
+def test_a_latency_that_cannot_be_kept_is_reported(caplog):
+    MinitaurBulletEnv(randomize={"control_latency": [0, 0.19]}).close()
+    assert not caplog.text
+    MinitaurBulletEnv(randomize={"control_latency": [0, 0.3]}).close()
+    assert "control_latency of 0.3 s acts as 0.198 s" in caplog.text
+
+
 def test_pushes_keep_their_schedule_and_size():
-    randomizer = Randomizer(fixed(push_force=50, push_interval=0.5))
-    pushes = randomizer.pushes(np.random.default_rng(0))
+    pushes = Ranges(push_force=50, push_interval=0.5).draw_pushes(np.random.default_rng(0))
     forces = {step: force for step in range(120) if (force := pushes.force_at(step / 100))}
     assert list(forces) == [*range(50, 56), *range(100, 106)]
     assert len(set(forces.values())) == 2
@@ -92,7 +95,7 @@ def test_pushes_keep_their_schedule_and_size():
 
 
 def test_a_push_gives_the_robot_its_impulse():
-    randomize = fixed(push_force=100, push_interval=0.5)
+    randomize = {"push_force": 100, "push_interval": 0.5}
     with MinitaurReactiveEnv(**QUICK, randomize=randomize) as env:
         env.reset(seed=0)
         body, client = env.robot.body, env.client
@@ -109,15 +112,16 @@ def test_a_push_gives_the_robot_its_impulse():
 @pytest.mark.parametrize(
     ("randomize", "message"),
     [
-        (True, "randomize must map names"),
+        (True, "randomize cannot be True: it must map names"),
         ({"mass": [1, 2]}, "no key 'mass'.*base_mass"),
-        ({"base_mass": 1.0}, "base_mass must be two numbers"),
-        ({"base_mass": [1, 2, 3]}, "base_mass must be two numbers"),
-        ({"base_mass": ["1", "2"]}, "base_mass must be two numbers"),
-        ({"base_mass": [1, math.inf]}, "base_mass must be two numbers"),
+        ({"base_mass": True}, "randomize.base_mass .* a finite number, or two"),
+        ({"base_mass": "12"}, "randomize.base_mass .* a finite number, or two"),
+        ({"base_mass": [1, 2, 3]}, "randomize.base_mass .* a finite number, or two"),
+        ({"base_mass": ["1", "2"]}, "randomize.base_mass .* a finite number, or two"),
+        ({"base_mass": [1, math.inf]}, "randomize.base_mass .* a finite number, or two"),
         ({"base_mass": [2, 1]}, "base_mass.*2 is above 1"),
-        ({"leg_mass": [-0.2, 0.2]}, "leg_mass must stay above 0"),
-        ({"pd_latency": [-1, 1]}, "pd_latency must not be negative"),
+        ({"leg_mass": [-0.2, 0.2]}, "leg_mass.* must stay above 0"),
+        ({"pd_latency": [-1, 1]}, "pd_latency.* must not be negative"),
         ({"push_interval": [1, 2]}, "needs randomize.push_force"),
     ],
 )

@@ -25,6 +25,7 @@ class HeapStatistics(ctypes.Structure):
         (MinitaurBulletEnv, "action_repeat", 0),
         (MinitaurBulletEnv, "action_repeat", 1.5),
         (MinitaurBulletEnv, "energy_weight", "high"),
+        (MinitaurBulletEnv, "energy_weight", True),
         (MinitaurBulletEnv, "on_rack", "false"),
         (MinitaurBulletEnv, "urdf_root", "no/such/folder"),
         (MinitaurBulletEnv, "env_randomizer", None),
@@ -38,6 +39,46 @@ class HeapStatistics(ctypes.Structure):
 def test_bad_arguments_are_refused_by_name(task, name, value):
     with pytest.raises((TypeError, ValueError), match=name):
         task(**{name: value})
+
+
+def test_numpy_values_and_flags_of_0_and_1_are_arguments_too():
+    randomize = {"base_mass": np.array([1, 2]), "payload": np.float32(1)}
+    with MinitaurBulletEnv(
+        action_repeat=np.int64(2), motor_kp=np.float32(1), on_rack=0, randomize=randomize
+    ) as env:
+        assert env.control_period == pytest.approx(0.02)
+
+
+@pytest.mark.parametrize("task", [MinitaurBulletEnv, MinitaurTrottingEnv])
+def test_starts_vary_slightly_with_the_seed_only_on_request(task):
+    def starts(**arguments):
+        with task(randomize=None, **arguments) as env:
+            postures = [env.reset(seed=seed) and env.robot.posture() for seed in (0, 1, 0)]
+        return np.array([[*at, *turn, *np.ravel(angles)] for at, turn, angles in postures])
+
+    plain, varied = starts(), starts(vary_start=True)
+    np.testing.assert_array_equal(plain[0], plain[1])
+    np.testing.assert_array_equal(varied[0], varied[2])
+    assert np.abs(varied[0] - varied[1]).max() > 0.02
+    assert np.abs(varied - plain).max() < 0.3
+
+
+def test_contacts_name_the_feet_that_carry_the_robot():
+    with MinitaurReactiveEnv(urdf_version="rainbow_dash_v0", vary_start=True) as env:
+        env.reset(seed=0)
+        assert [env.step(np.zeros(8)) for _ in range(20)][-1][4]["contacts"] == (True,) * 4
+        for index, foot in enumerate(env.foot_names):
+            env.reset(seed=0)
+            lift = -0.5 * (np.array(env.action_names) == f"{foot}_extension")
+            contacts = [env.step(lift)[4]["contacts"] for _ in range(6)]
+            assert np.argmin(np.sum(contacts, axis=0)) == index
+
+
+def test_reaching_the_distance_limit_is_no_fall():
+    with MinitaurBulletEnv(distance_limit=1e-9) as env:
+        env.reset(seed=0)
+        _, _, terminated, _, info = env.step(np.zeros(8))
+    assert (terminated, info["reached_limit"], info["fell"]) == (True, True, False)
 
 
 def test_actions_may_round_past_the_bound_but_not_be_malformed():
@@ -64,7 +105,8 @@ def test_observation_noise_is_seeded_and_scales_with_the_bounds():
 def test_dropping_the_duck_ends_the_episode():
     with MinitaurBulletDuckEnv(on_rack=True, action_repeat=10) as env:  # The robot cannot fall.
         env.reset(seed=0)
-        assert any(env.step(np.ones(8))[2] for _ in range(20))
+        assert any(env.step(np.ones(8))[4]["dropped_duck"] for _ in range(20))
+        assert env.step(np.ones(8))[2]
 
 
 def test_tilting_ends_a_sim_to_real_episode():
