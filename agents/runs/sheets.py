@@ -24,6 +24,7 @@ _NUMBERS = {
     )
     for mark, other in (".,", ",.")
 }
+_SCIENTIFIC = re.compile(r"[-+]?\d[.,]\d+[eE][-+]?\d+")  # Its mark cannot be a grouping.
 
 
 class Sheet(NamedTuple):
@@ -69,7 +70,7 @@ def _parse(text: str, standard: Sequence[str], path: Path) -> Sheet:
         elif any(cells[len(header) :]):
             raise _UnreadableError(f"line {line} has more cells than the header")
         elif row["phase"] not in _PHASES:
-            raise _UnreadableError(f"line {line} has the phase '{row['phase']}', not train or eval")
+            raise _UnreadableError(f"line {line} has the phase {row['phase']!r}, not train or eval")
         else:
             table[line] = row
     numeric = [name for name in columns if name in standard or name.startswith("task/")]
@@ -131,11 +132,15 @@ def _plain(name: str, cell: str, mark: str, line: int) -> str:
     if not cell and name != "step":
         return ""
     signed = cell.replace("\N{MINUS SIGN}", "-")
+    if _SCIENTIFIC.fullmatch(signed):
+        signed = re.sub(r"[.,]", mark, signed)
     if _NUMBERS[mark].fullmatch(signed):
         number = re.sub(rf"[^\w+{mark}-]", "", signed).replace(mark, ".")
         if name != "step":
             return number
         if float(number).is_integer():
             return str(int(float(number)))
+    if name != "step" and any(form.fullmatch(signed) for form in _NUMBERS.values()):
+        raise _UnreadableError(f"it mixes decimal points and commas, as with '{cell}' in line {line}")
     kind = "a whole number" if name == "step" else "a number"
-    raise _UnreadableError(f"line {line} has '{cell}' for {name}, which is not {kind}")
+    raise _UnreadableError(f"line {line} has {cell!r} for {name}, which is not {kind}")

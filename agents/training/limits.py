@@ -21,7 +21,7 @@ from envs.vector.group import EnvRecipe
 _FLOAT_BYTES = 4
 _MIB, _GIB = 2**20, 2**30
 _TRAINER_BYTES = 400 * _MIB  # TensorFlow with a small graph.
-_TRAINER_MAPPED_BYTES = 1500 * _MIB  # Mostly its libraries.
+_TRAINER_MAPPED_BYTES = 1800 * _MIB  # Mostly its libraries. Each thread maps more.
 _LIBRARY_BYTES = 60 * _MIB  # Python with NumPy and Gymnasium.
 _USUAL_ENV_BYTES = 64 * _MIB
 
@@ -82,6 +82,11 @@ def _require_memory(config: Config, spaces: Spaces, recipe: EnvRecipe | None, wo
         raise ConfigError(
             f"TensorFlow and the buffers need over {_gib(buffers + _TRAINER_MAPPED_BYTES)} of "
             f"address space, and the limit is {_gib(mappable)} (ulimit -v)."
+        )
+    if buffers + 2 * _TRAINER_MAPPED_BYTES > mappable:
+        logging.warning(
+            "ulimit -v allows %s of address space. TensorFlow may fail or hang with so little.",
+            _gib(mappable),
         )
     agents, share = config.num_agents, math.ceil(config.num_agents / workers)
     ample = _ample_env_bytes()

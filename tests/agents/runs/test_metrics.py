@@ -33,6 +33,7 @@ UNREADABLE = {
     "no line names the columns": CLEAN.replace("step", "Schritt").encode(),
     "not UTF-8": CLEAN.encode("utf-16"),
     "line 2 has '1-May' for mean_score": CLEAN.replace("-1.5", "1-May").encode(),
+    "mixes decimal points and commas": SEMICOLONS.replace("-1.5", "-1,5").encode(),
     "line 3 has more cells": CLEAN.replace("1234.5", "1234,5").encode(),
     "'1.234' in line 2 may be 1.234 or 1234": b"step;phase;mean_score\n5;train;1.234\n",
 }
