@@ -1,14 +1,12 @@
-"""Rewrites a planar robot with fewer links, which takes a third off the cost of its physics.
+"""Loads a robot with fewer links, which takes about a third off the cost of its physics.
 
 PyBullet's MJCF loader gives each joint a link without mass, and fixes the real link to that one.
-The URDF made here has one link for both. It is the same robot, to rounding.
-
-Points are complex numbers z + ix, which a turn by an angle about y multiplies by exp(i angle).
+The URDF written here has one link for both. On the floor it is the same robot, to rounding. Its
+capsules would meet each other differently, so it does not suit a robot that collides with itself.
 """
 
-import cmath
-import math
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
@@ -16,151 +14,123 @@ from xml.etree import ElementTree
 import numpy as np
 
 from envs.bullet import pybullet
+from envs.walkers import capsules
 from envs.walkers.collisions import BASE
 
-URDF_MARGIN = 0.001  # What PyBullet adds around the bounding box of a link from a URDF.
-MAX_SLANT = math.pi / 4
-BISECTIONS = 40
-
-
-class Capsule(NamedTuple):
-    centre: complex  # From its link's centre of mass.
-    angle: float
-    radius: float
-    length: float
+_JOINT_TYPES = {
+    pybullet.JOINT_FIXED: "fixed",
+    pybullet.JOINT_PRISMATIC: "prismatic",
+    pybullet.JOINT_REVOLUTE: "revolute",
+}
 
 
 class Link(NamedTuple):
-    """A joint and what it carries, with the robot at rest and all joints at zero."""
+    """A joint and what it carries, in the world's frame with all joints at zero."""
 
     parent: int
-    pivot: complex
-    centre: complex  # Of its mass.
-    turns: float  # 1 or -1 for a hinge about ±y, and 0 for a slider.
-    stock_parts: int  # How many links it stands for: the one at its pivot, and one at its centre.
+    pivot: np.ndarray
+    centre: np.ndarray  # Of its mass.
+    axis: tuple[float, float, float]
+    is_merged: bool  # Whether it stands for two stock links: one at its pivot, one at its centre.
 
 
-def compact(client: int, body: int, file: Path) -> tuple[str, list[Link]]:
-    """Returns the URDF and its links, for a `body` that has just been loaded from the MJCF file."""
-    indices = range(pybullet.getNumJoints(body, client))
-    infos = [pybullet.getJointInfo(body, index, client) for index in indices]
-    points = [_point(state[0]) for state in pybullet.getLinkStates(body, indices, 0, 1, client)]
-    colours = {shape[1]: shape[7] for shape in pybullet.getVisualShapeData(body, 0, client)}
-    elements = {each.get("name"): each for each in ElementTree.parse(file).iter("body")}
-
-    urdf = [f'<link name="base">{_inertial(0j, 0.0, 0.0, (0.0, 0.0, 0.0))}</link>']
-    links: list[Link] = []
-    names, merged_into = {BASE: "base"}, {BASE: BASE}
-    for joint, joint_name, kind, *_ in infos:
-        if kind == pybullet.JOINT_FIXED:
-            continue
-        info, pivot = infos[joint], points[joint]
-        part = joint + (infos[joint + 1][2] == pybullet.JOINT_FIXED)
-        parent, own = merged_into[info[16]], len(links)
-        merged_into[joint] = merged_into[part] = own
-        name = names[own] = infos[part][12].decode()
-        is_hinge = kind == pybullet.JOINT_REVOLUTE
-        links.append(Link(parent, pivot, points[part], info[13][1] * is_hinge, 1 + part - joint))
-
-        mass, friction, inertia, offset = pybullet.getDynamicsInfo(body, part, client)[:4]
-        centre, slant, shapes = points[part] - pivot, 0.0, ""
-        if part != joint:
-            capsules = [_capsule(each, _point(offset)) for each in elements[name].findall("geom")]
-            low, high = np.subtract(pybullet.getAABB(body, part, client), _vector(points[part]))
-            slant = _slant_for_reach(capsules, _reach(low, high))
-            shapes = "".join(_shapes(each, centre, slant, colours[part]) for each in capsules)
-            shapes += f'<contact><lateral_friction value="{friction}"/></contact>'
-            slant += capsules[0].angle
-        urdf += f"""
-            <link name="{name}">{_inertial(centre, slant, mass, inertia)}{shapes}</link>
-            <joint name="{joint_name.decode()}" type="{"revolute" if is_hinge else "prismatic"}">
-              <parent link="{names[parent]}"/><child link="{name}"/>
-              {_origin(pivot - (links[parent].pivot if parent != BASE else 0))}
-              <axis xyz="{_text(info[13])}"/><dynamics damping="{info[6]}"/>
-              <limit lower="{info[8]}" upper="{info[9]}" effort="0" velocity="0"/>
-            </joint>""".splitlines()
-    return f'<robot name="{file.stem}">{"".join(urdf)}</robot>', links
+_translations: dict[Path, tuple[str, list[Link]]] = {}
 
 
-def _slant_for_reach(capsules: Sequence[Capsule], wanted: float) -> float:
-    """Returns how far to turn a link's frames so that its bounding box keeps its stock size.
-
-    Bullet keeps contacts up to a distance that it derives from that box, which is drawn in the
-    frame of inertia and which the MJCF loader pads. A URDF cannot pad it, but can enlarge it by
-    turning that frame about y and the capsules about their own axes. In a plane, neither turn
-    changes anything else.
-    """
-    low, high = 0.0, MAX_SLANT
-    for _ in range(BISECTIONS):
-        slant = (low + high) / 2
-        corners = []
-        frame = capsules[0].angle + slant
-        for centre, angle, radius, length in capsules:
-            middle = centre * cmath.rect(1, -frame)
-            y, half = radius * (math.cos(slant) + math.sin(slant)), radius + length / 2
-            cos, sin = abs(math.cos(angle - frame)), abs(math.sin(angle - frame))
-            x, z = y * cos + half * sin, y * sin + half * cos
-            corners += [(middle.imag + s * x, s * y, middle.real + s * z) for s in (-1, 1)]
-        axes = list(zip(*corners, strict=True))
-        box = [min(axis) - URDF_MARGIN for axis in axes], [max(axis) + URDF_MARGIN for axis in axes]
-        low, high = (slant, high) if _reach(*box) < wanted else (low, slant)
-    return slant
+def replace(client: int, stock: int, file: Path, is_planar: bool) -> tuple[int, list[Link]]:
+    """Replaces the body just loaded from the MJCF `file`. Returns the new body and its links."""
+    if file not in _translations:
+        _translations[file] = _Reader(client, stock, file, is_planar).translate()
+    urdf, links = _translations[file]
+    position = pybullet.getBasePositionAndOrientation(stock, client)[0]
+    pybullet.removeBody(stock, client)
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "robot.urdf").write_text(urdf)
+        body = pybullet.loadURDF(
+            str(Path(folder, "robot.urdf")),
+            position,
+            useFixedBase=is_planar,
+            flags=pybullet.URDF_USE_INERTIA_FROM_FILE,
+            physicsClientId=client,
+        )
+    return body, links
 
 
-def _reach(low: Sequence[float], high: Sequence[float]) -> float:
-    """How far from the origin the ball around a box extends."""
-    return (math.dist(low, high) + math.dist(low, [-each for each in high])) / 2
+class _Reader:
+    """Takes from the loaded body all that PyBullet tells, and the shapes from the file."""
+
+    def __init__(self, client: int, body: int, file: Path, is_planar: bool) -> None:
+        self._client, self._body, self._is_planar = client, body, is_planar
+        indices = range(pybullet.getNumJoints(body, client))
+        self._joints = [pybullet.getJointInfo(body, index, client) for index in indices]
+        self._names = {BASE: pybullet.getBodyInfo(body, client)[0].decode()}
+        self._names |= {info[0]: info[12].decode() for info in self._joints}
+        self._centres = {BASE: np.array(pybullet.getBasePositionAndOrientation(body, client)[0])}
+        for index, state in enumerate(pybullet.getLinkStates(body, indices, False, True, client)):
+            self._centres[index] = np.array(state[0])
+        self._colours = {each[1]: each[7] for each in pybullet.getVisualShapeData(body, 0, client)}
+        bodies = ElementTree.parse(file).iter("body")
+        self._geoms = {each.get("name"): each.findall("geom") for each in bodies}
+
+    def translate(self) -> tuple[str, list[Link]]:
+        urdf = self._link(BASE, self._centres[BASE])
+        links: list[Link] = []
+        # For each stock link: the index and the pivot of the link that stands for it.
+        merged = {BASE: (BASE, self._centres[BASE])}
+        for joint, name, kind, *_ in self._joints:
+            if joint in merged:
+                continue
+            info, pivot = self._joints[joint], self._centres[joint]
+            is_merged = kind != pybullet.JOINT_FIXED and self._is_fixed(joint + 1)
+            part = joint + is_merged
+            parent, parent_pivot = merged[info[16]]
+            merged[joint] = merged[part] = len(links), pivot
+            links.append(Link(parent, pivot, self._centres[part], info[13], is_merged))
+            urdf += f"""{self._link(part, pivot)}
+                <joint name="{name.decode()}" type="{_JOINT_TYPES[kind]}">
+                  <parent link="{self._names[info[16]]}"/><child link="{self._names[part]}"/>
+                  {_origin(pivot - parent_pivot, np.eye(3))}
+                  <axis xyz="{_text(info[13])}"/><dynamics damping="{info[6]}"/>
+                  <limit lower="{info[8]}" upper="{info[9]}" effort="0" velocity="0"/>
+                </joint>"""
+        return f'<robot name="walker">{urdf}</robot>', links
+
+    def _is_fixed(self, joint: int) -> bool:
+        return bool(self._joints[joint][2] == pybullet.JOINT_FIXED)
+
+    def _link(self, part: int, pivot: np.ndarray) -> str:
+        dynamics = pybullet.getDynamicsInfo(self._body, part, self._client)
+        mass, friction, (x, y, z), offset = dynamics[:4]
+        name, centre = self._names[part], self._centres[part] - pivot
+        frame, shapes = np.eye(3), [capsules.read(each, offset) for each in self._geoms.get(name, ())]
+        if shapes:
+            box = np.subtract(pybullet.getAABB(self._body, part, self._client), self._centres[part])
+            frame, shapes = capsules.fit_box(shapes, box, self._is_planar)
+        return f"""
+            <link name="{name}">
+              <inertial>
+                {_origin(centre, frame)}<mass value="{mass}"/>
+                <inertia ixx="{x}" iyy="{y}" izz="{z}" ixy="0" ixz="0" iyz="0"/>
+              </inertial>
+              <contact><lateral_friction value="{friction}"/></contact>
+              {"".join(_shape(each, centre, self._colours[part]) for each in shapes)}
+            </link>"""
 
 
-def _capsule(geom: ElementTree.Element, centre_of_mass: complex) -> Capsule:
-    def numbers(name: str) -> list[float]:  # The MJCF loader reads them in single precision.
-        return np.array(geom.attrib[name].split(), np.float32).tolist()
-
-    size = numbers("size")
-    if "fromto" not in geom.attrib:
-        centre = _point(numbers("pos")) - centre_of_mass
-        return Capsule(centre, numbers("axisangle")[3], size[0], 2 * size[1])
-    start, end = _point(numbers("fromto")[:3]), _point(numbers("fromto")[3:])
-    length, angle = cmath.polar(end - start)
-    return Capsule((start + end) / 2 - centre_of_mass, angle, size[0], length)
-
-
-def _shapes(capsule: Capsule, link_centre: complex, spin: float, colour: Sequence[float]) -> str:
-    # The Euler angles of a spin about z that is followed by the capsule's turn about y.
-    cos, sin = math.cos(capsule.angle), math.sin(capsule.angle)
-    x, y = cos * math.cos(spin), math.sin(spin)
-    angles = (
-        math.atan2(sin * y, cos),
-        math.atan2(sin * math.cos(spin), math.hypot(x, y)),
-        math.atan2(y, x),
-    )
-    shape = (
-        f"{_origin(link_centre + capsule.centre, angles)}"
-        f'<geometry><capsule radius="{capsule.radius}" length="{capsule.length}"/></geometry>'
-    )
+def _shape(capsule: capsules.Capsule, link_centre: np.ndarray, colour: Iterable[float]) -> str:
+    kind = f'capsule length="{capsule.length}"' if capsule.length else "sphere"
+    shape = _origin(link_centre + capsule.centre, capsule.rotation)
+    shape += f'<geometry><{kind} radius="{capsule.radius}"/></geometry>'
     material = f'<material name="{_text(colour)}"><color rgba="{_text(colour)}"/></material>'
     return f"<collision>{shape}</collision><visual>{shape}{material}</visual>"
 
 
-def _inertial(centre: complex, angle: float, mass: float, inertia: Sequence[float]) -> str:
-    x, y, z = inertia
-    return (
-        f'<inertial>{_origin(centre, (0.0, angle, 0.0))}<mass value="{mass}"/>'
-        f'<inertia ixx="{x}" iyy="{y}" izz="{z}" ixy="0" ixz="0" iyz="0"/></inertial>'
-    )
+def _origin(position: np.ndarray, rotation: np.ndarray) -> str:
+    # PyBullet's own conversion to Euler angles is coarse near a quarter turn.
+    (xx, _, _), (yx, _, _), (zx, zy, zz) = rotation
+    angles = np.arctan2([zy, -zx, yx], [zz, np.hypot(xx, yx), xx])
+    return f'<origin xyz="{_text(position)}" rpy="{_text(angles)}"/>'
 
 
-def _origin(point: complex, angles: Sequence[float] = (0.0, 0.0, 0.0)) -> str:
-    return f'<origin xyz="{_text(_vector(point))}" rpy="{_text(angles)}"/>'
-
-
-def _point(vector: Sequence[float]) -> complex:
-    return complex(vector[2], vector[0])
-
-
-def _vector(point: complex) -> tuple[float, float, float]:
-    return point.imag, 0.0, point.real
-
-
-def _text(numbers: Sequence[float]) -> str:
+def _text(numbers: Iterable[float]) -> str:
     return " ".join(map(str, numbers))

@@ -5,12 +5,9 @@ Points are complex numbers z + ix, which a turn by an angle about y multiplies b
 
 import cmath
 import math
-import tempfile
 from math import cos, sin
-from pathlib import Path
 
 from envs.bullet import pybullet
-from envs.walkers.compact import compact
 from envs.walkers.models import Model
 from envs.walkers.robot import JOINT_SPEED_SCALE, Body, Robot, Vector
 from envs.walkers.world import STEP_SECONDS, SUBSTEPS
@@ -27,38 +24,23 @@ class PlanarRobot(Robot):
     def __init__(self, client: int, model: Model, floor: int) -> None:
         super().__init__(client, model, floor)
         links = self._layout
-        self.part_count = sum(link.stock_parts for link in links)
-        self._pivot = links[TORSO].pivot
-        self._torso_lever = cmath.polar(links[TORSO].centre - self._pivot)
+        pivots = [complex(link.pivot[2], link.pivot[0]) for link in links]
+        levers = [complex(*(link.centre - link.pivot)[[2, 0]]) for link in links]
+        self._pivot, self._torso_lever = pivots[TORSO], cmath.polar(levers[TORSO])
 
         # A stock part lies at the end of a chain of levers, each of which turns with one hinge. So
         # the sum of all parts' positions takes one lever a hinge: the sum of that hinge's levers.
-        levers = [link.centre - link.pivot for link in links]
-        carried = [link.stock_parts for link in links]
+        carried = [1 + link.is_merged for link in links]
         for index in range(len(links) - 1, TORSO, -1):
             parent = links[index].parent
-            levers[parent] += carried[index] * (links[index].pivot - links[parent].pivot)
+            levers[parent] += carried[index] * (pivots[index] - pivots[parent])
             carried[parent] += carried[index]
-        self._resting_sum_x = sum(carried[i] * links[i].pivot.imag for i in range(TORSO + 1))
+        self._resting_sum_x = sum(carried[i] * pivots[i].imag for i in range(TORSO + 1))
         self._turn_lever = cmath.polar(levers[TORSO])
         self._limbs = [
-            (*ends, links[joint].parent - TORSO, links[joint].turns, *cmath.polar(levers[joint]))
+            (*ends, links[joint].parent - TORSO, links[joint].axis[1], *cmath.polar(levers[joint]))
             for joint, ends in zip(self._joints, self._ranges, strict=True)
         ]
-
-    def _load(self, file: Path) -> int:
-        stock = super()._load(file)
-        urdf, self._layout = compact(self._client, stock, file)
-        pybullet.removeBody(stock, self._client)
-        with tempfile.TemporaryDirectory() as folder:
-            compacted = Path(folder, "robot.urdf")
-            compacted.write_text(urdf)
-            return pybullet.loadURDF(
-                str(compacted),
-                useFixedBase=True,
-                flags=pybullet.URDF_USE_INERTIA_FROM_FILE,
-                physicsClientId=self._client,
-            )
 
     def read(self) -> tuple[Body, list[float]]:
         states = iter(pybullet.getJointStates(self._body, self._links, self._client))

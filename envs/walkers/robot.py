@@ -5,11 +5,11 @@ PyBullet's arguments by position, which it parses faster than keywords.
 """
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
 from envs.bullet import pybullet
+from envs.walkers import compact
 from envs.walkers.collisions import CollisionFilter
 from envs.walkers.models import Model
 from envs.walkers.world import DATA
@@ -33,7 +33,18 @@ class Robot:
     def __init__(self, client: int, model: Model, floor: int) -> None:
         self._client = client
         self._floor = floor
-        self._body = self._load(DATA / "mjcf" / model.file)
+        file = DATA / "mjcf" / model.file
+        (self._body,) = pybullet.loadMJCF(str(file), flags=LOAD_FLAGS, physicsClientId=client)
+        # The stock tasks count a base that is free, but not one that is fixed to the world.
+        self.part_count = pybullet.getNumJoints(self._body, client) + (not model.is_planar)
+        self._layout: list[compact.Link] = []
+        if not model.self_collision:
+            self._body, self._layout = compact.replace(client, self._body, file, model.is_planar)
+        self._pivot_offsets = [
+            (index, *(link.pivot - link.centre).tolist())
+            for index, link in enumerate(self._layout)
+            if link.is_merged
+        ]
         self._links = tuple(range(pybullet.getNumJoints(self._body, client)))
         infos = [pybullet.getJointInfo(self._body, link, client) for link in self._links]
         joint_named = {info[1].decode(): info[0] for info in infos}
@@ -46,7 +57,6 @@ class Robot:
         self._ranges = [((low + high) / 2, (high - low) / 2) for low, high in limits]
         self._feet = [link_named[name] for name in model.feet]
         self.no_contacts = (False,) * len(self._feet)
-        self.part_count = len(self._links) + 1
 
         # Every joint is loaded with a motor that holds it still.
         for joint in self._links:
@@ -56,10 +66,6 @@ class Robot:
         parents = {info[0]: info[16] for info in infos}
         self._collisions = CollisionFilter(client, self._body, parents, model.self_collision)
         self._start_state = pybullet.saveState(client)
-
-    def _load(self, file: Path) -> int:
-        (body,) = pybullet.loadMJCF(str(file), flags=LOAD_FLAGS, physicsClientId=self._client)
-        return body
 
     def reset(self, angles: Sequence[float]) -> None:
         """Puts the robot at rest at its start, with the driven joints at `angles` radians."""
@@ -101,10 +107,16 @@ class Robot:
         position, orientation = pybullet.getBasePositionAndOrientation(body, client)
         velocity = pybullet.getBaseVelocity(body, client)[0]
         sum_x, sum_y, _ = position
-        for link in pybullet.getLinkStates(body, self._links, False, False, client):
+        links = pybullet.getLinkStates(body, self._links, False, False, client)
+        for link in links:
             x, y, _ = link[0]
             sum_x += x
             sum_y += y
+        for index, a, b, c in self._pivot_offsets:  # The stock tasks have a part at each pivot.
+            (x, y, _), (i, j, k, w), _, _, _, _ = links[index]
+            p, q, r = j * c - k * b, k * a - i * c, i * b - j * a
+            sum_x += x + a + 2.0 * (w * p + j * r - k * q)
+            sum_y += y + b + 2.0 * (w * q + k * p - i * r)
         angles = pybullet.getEulerFromQuaternion(orientation)
         return (position, angles, velocity, sum_x, sum_y), readings
 
