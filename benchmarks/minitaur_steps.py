@@ -1,4 +1,4 @@
-"""The cost of a Minitaur step, against PyBullet's own tasks and against the physics alone.
+"""The cost of a Minitaur step, against the stock tasks and the physics alone, and of a reset.
 
 Run it with `python -m benchmarks.minitaur_steps`.
 """
@@ -85,6 +85,22 @@ def physics_share() -> float:
     return statistics.median(shares)
 
 
+def reset_in_steps(task: str, vary_start: bool) -> float:
+    """Returns the median number of steps that take as long as a reset."""
+    ratios = []
+    with getattr(minitaur, task)(vary_start=vary_start) as env:
+        env.reset()  # The first one also simulates the settling.
+        for seed in range(REPEATS):
+            actions = random_actions(env, seed)
+            start = time.process_time()
+            env.reset(seed=seed)
+            middle = time.process_time()
+            for action in actions:
+                env.step(action)
+            ratios.append((middle - start) / (time.process_time() - middle) * STEPS)
+    return statistics.median(ratios)
+
+
 def measure_here() -> list[tuple[str, float]]:
     with silenced():
         rows = [
@@ -92,7 +108,12 @@ def measure_here() -> list[tuple[str, float]]:
             for task in ("MinitaurReactiveEnv", "MinitaurTrottingEnv")
             for urdf_version in URDF_VERSIONS
         ]
-    return [*rows, ("Share of a MinitaurBulletEnv step in stepSimulation", physics_share())]
+    rows.append(("Share of a MinitaurBulletEnv step in stepSimulation", physics_share()))
+    return rows + [
+        (f"One {task} reset (vary_start={varied}), in steps", reset_in_steps(task, varied))
+        for task in ("MinitaurBulletEnv", "MinitaurTrottingEnv")
+        for varied in (False, True)
+    ]
 
 
 def measure() -> list[tuple[str, float]]:

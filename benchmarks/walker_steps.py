@@ -1,4 +1,4 @@
-"""How many times faster a walker steps than the same one of `pybullet_envs_gymnasium`.
+"""How many times faster a walker steps and resets than the same one of `pybullet_envs_gymnasium`.
 
 Run it with `python -m benchmarks.walker_steps`.
 """
@@ -21,21 +21,27 @@ STEPS = 300
 REPEATS = 11
 
 
-def step_seconds(env: gymnasium.Env, actions: np.ndarray, seed: int) -> float:
-    """Returns the mean processor time of a step, with the resets between episodes left out."""
+def mean_seconds(env: gymnasium.Env, actions: np.ndarray, seed: int) -> np.ndarray:
+    """Returns the mean processor time of a step, and that of a reset."""
+    resets = []
+
+    def reset() -> None:
+        start = time.process_time()
+        env.reset()
+        resets.append(time.process_time() - start)
+
     env.reset(seed=seed)
-    seconds = 0.0
     start = time.process_time()
     for action in actions:
         if env.step(action)[2]:
-            seconds += time.process_time() - start
-            env.reset()
-            start = time.process_time()
-    return (seconds + time.process_time() - start) / len(actions)
+            reset()
+    reset()
+    stepping = time.process_time() - start - sum(resets)
+    return np.array([stepping / len(actions), statistics.mean(resets)])
 
 
-def speedup(robot: str) -> float:
-    """Returns the median ratio over repeats in which both take the same random actions."""
+def speedups(robot: str) -> list[float]:
+    """Returns the median ratios for a step and a reset. Both take the same random actions."""
     from pybullet_envs_gymnasium import gym_locomotion_envs
     from pybullet_utils import bullet_client
 
@@ -52,16 +58,20 @@ def speedup(robot: str) -> float:
         for seed in range(REPEATS):
             shape = (STEPS, *ours.action_space.shape)
             actions = np.random.default_rng(seed).uniform(-1, 1, shape).astype(np.float32)
-            ratios.append(step_seconds(theirs, actions, seed) / step_seconds(ours, actions, seed))
-    return statistics.median(ratios)
+            ratios.append(mean_seconds(theirs, actions, seed) / mean_seconds(ours, actions, seed))
+    return np.median(ratios, axis=0).tolist()
 
 
 def measure() -> list[tuple[str, float]]:
-    """Returns a label and a ratio for each robot."""
+    """Returns labels and ratios."""
     with silenced():
-        return [(f"One {robot} step", speedup(robot)) for robot in ROBOTS]
+        return [
+            (f"One {robot} {part}", ratio)
+            for robot in ROBOTS
+            for part, ratio in zip(("step", "reset"), speedups(robot), strict=True)
+        ]
 
 
 if __name__ == "__main__":
     for label, ratio in measure():
-        print(f"{label:<22}{ratio:5.2f} times as fast")
+        print(f"{label:<24}{ratio:5.2f} times as fast")

@@ -1,19 +1,18 @@
 """What all PyBullet environments share: the connection and the camera."""
 
 import copy
+import dataclasses
 import math
 import os
 import pathlib
 import tempfile
 import uuid
 from collections.abc import Sequence
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import gymnasium
 import numpy as np
-import pydantic
 
-from envs.arguments import Arguments, Count, Number, Positive, check
 from envs.compat.internals.zero_pages import releasing_zero_pages
 from envs.quiet import silenced
 from envs.shadows import Picture, with_shadows
@@ -22,7 +21,6 @@ with silenced():
     import pybullet
 
 FRAME_WIDTH, FRAME_HEIGHT = 480, 360
-MAX_FRAME_SIDE = 4096
 FIELD_OF_VIEW = 60.0  # Degrees, from the bottom of a frame to its top.
 SUN_DIRECTION = (-0.35, -0.45, 0.82)
 # In camera distances: how far away the sun is, and how far from the target it casts shadows.
@@ -31,20 +29,24 @@ SUN_DISTANCE, SHADOW_REACH = 10.0, 0.7
 _FILE_PREFIX = uuid.uuid4().hex
 
 RenderMode = Literal["rgb_array", "human"] | None
-_Pixels = Annotated[Count, pydantic.Field(le=MAX_FRAME_SIDE)]
 
 
-class Camera(Arguments):
+@dataclasses.dataclass(frozen=True)
+class Camera:
     """A view of a point, from `distance` metres and at angles in degrees."""
 
-    distance: Positive = 2.5
-    yaw: Number = 20.0
-    pitch: Number = -20.0
-    width: _Pixels = FRAME_WIDTH
-    height: _Pixels = FRAME_HEIGHT
+    distance: float = 2.5
+    yaw: float = 20.0
+    pitch: float = -20.0
+    width: int = FRAME_WIDTH
+    height: int = FRAME_HEIGHT
 
     def adjusted(self, **changes: float) -> "Camera":
-        return check(Camera, {**self.model_dump(), **changes})
+        # Imported late, since pydantic would slow the start of workers that never film.
+        from envs.arguments import check
+        from envs.camera_settings import CameraSettings
+
+        return Camera(**dict(check(CameraSettings, {**dataclasses.asdict(self), **changes})))
 
     def photograph(self, client: int, target: Sequence[float]) -> np.ndarray:
         """Returns an RGB frame from the software renderer, which needs no display."""

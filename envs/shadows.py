@@ -30,9 +30,17 @@ def with_shadows(seen: Picture, from_sun: Picture) -> np.ndarray:
     x, y, z, w = from_sun.projection @ np.linalg.inv(seen.projection) @ np.array(points)
     size = len(from_sun.depths)
     sun_rows, sun_columns = (1 - y / w) * size / 2 - 1, (1 + x / w) * size / 2
-    covered = (np.minimum(sun_rows, sun_columns) >= 0) & (
-        np.maximum(sun_rows, sun_columns) < size - 1
+    covered = np.flatnonzero(
+        (np.minimum(sun_rows, sun_columns) >= 0) & (np.maximum(sun_rows, sun_columns) < size - 1)
     )
+    # Most points are of the very body that the sun sees all around them, and need no more work.
+    lit = from_sun.bodies
+    corner = lit[:-1, :-1]
+    is_plain = (corner == lit[1:, :-1]) & (corner == lit[:-1, 1:]) & (corner == lit[1:, 1:])
+    nearest = sun_rows[covered].astype(int), sun_columns[covered].astype(int)
+    covered = covered[
+        np.where(is_plain, corner, -1)[nearest] != seen.bodies[rows, columns][covered]
+    ]
     rows, columns, depths = rows[covered], columns[covered], ((1 + z / w) / 2)[covered]
     down, top = np.modf(sun_rows[covered])
     across, left = np.modf(sun_columns[covered])
@@ -42,8 +50,7 @@ def with_shadows(seen: Picture, from_sun: Picture) -> np.ndarray:
     for row, row_share in ((top, 1 - down), (top + 1, down)):
         for column, column_share in ((left, 1 - across), (left + 1, across)):
             pixel = row.astype(int), column.astype(int)
-            lit = from_sun.bodies[pixel]
-            hidden = (lit >= 0) & (lit != bodies) & (from_sun.depths[pixel] < depths)
+            hidden = (lit[pixel] >= 0) & (lit[pixel] != bodies) & (from_sun.depths[pixel] < depths)
             shade += row_share * column_share * hidden
     frame = seen.colours.copy()
     frame[rows, columns] = frame[rows, columns] * (1 - DARKNESS * shade[:, None])

@@ -102,7 +102,10 @@ class _Reader:
         dynamics = pybullet.getDynamicsInfo(self._body, part, self._client)
         mass, friction, (x, y, z), offset = dynamics[:4]
         name, centre = self._names[part], self._centres[part] - pivot
-        frame, shapes = np.eye(3), [capsules.read(each, offset) for each in self._geoms.get(name, ())]
+        frame, shapes = (
+            np.eye(3),
+            [capsules.read(each, offset) for each in self._geoms.get(name, ())],
+        )
         if shapes:
             box = np.subtract(pybullet.getAABB(self._body, part, self._client), self._centres[part])
             frame, shapes = capsules.fit_box(shapes, box, self._is_planar)

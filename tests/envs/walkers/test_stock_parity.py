@@ -83,6 +83,6 @@ def test_fallen_robot_matches(pair):
     """On the floor, every link meets it and the Humanoid's limbs meet each other."""
     ours, stock = pair
     # A robot with fewer links rounds differently, and chaos makes that count after 100 steps.
-    steps = 2 * STEPS if ours.model.is_planar else 4 * STEPS
+    steps = 4 * STEPS if ours.model.self_collision else 2 * STEPS
     actions = random_actions(ours, 104, steps, 1.0).astype(np.float32)
     assert_same_episode(ours, stock, 4, actions, past_the_end=True)
