@@ -121,11 +121,13 @@ class Calls:
             raise
 
     def _seed(self, seed: int) -> None:
-        if isinstance(self._core, gymnasium.Env):
-            gymnasium.Env.reset(self._core, seed=seed)  # Which only seeds np_random.
-        for layer in (self._env, self._core):
-            if callable(getattr(layer, "seed", None)):
-                layer.seed(seed)
+        for base in type(self._core).__mro__:
+            if base.__name__ == "Env" and base.__module__ in _FRAMEWORKS:
+                vars(base)["reset"](self._core, seed=seed)  # Which only seeds np_random.
+        for layer in layers(self._env):
+            method = getattr(layer, "seed", None)
+            if callable(method) and getattr(method, "__module__", None) not in _FRAMEWORKS:
+                method(seed)
                 return
 
     def _has_info(self, result: Any) -> bool:

@@ -8,7 +8,7 @@ import os
 import socket
 import tempfile
 import urllib.parse
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,8 @@ _SECONDS_TO_ANSWER = 5
 _NEW_CLUSTER = {"include_dashboard": False, "object_store_memory": 200 * 2**20}
 # Despite its name, this makes Ray use 127.0.0.1 on every system. Ray reads it when it is imported.
 LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+# Under `uv run`, Ray would otherwise build the virtual environment anew for every worker.
+NO_REINSTALLING = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
 
 
 def require_ray() -> None:
@@ -34,7 +36,7 @@ def require_ray() -> None:
 
 
 @contextlib.contextmanager
-def connected(address: str, env: str = "", packages: Sequence[Path] = ()) -> Iterator[str]:
+def connected(address: str, env: str = "") -> Iterator[str]:
     """Connects to `local`, `auto` or `HOST:PORT`. Yields the reference to `env` for the nodes.
 
     The nodes get a copy of `env`'s files and of this project, so they need only the dependencies.
@@ -45,14 +47,14 @@ def connected(address: str, env: str = "", packages: Sequence[Path] = ()) -> Ite
         env = shipping.stage(env, Path(working_dir))
         if address == LOCAL or (address != "auto" and _reach(address).is_loopback):
             os.environ.update(LOOPBACK_ONLY)
-        # Under `uv run`, Ray would otherwise build the virtual environment anew for every worker.
-        os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
+        for name, value in NO_REINSTALLING.items():
+            os.environ.setdefault(name, value)
         import ray
 
         warned = {name: os.environ[name] for name in [WARNED_VARIABLE] if name in os.environ}
         runtime_env = {
             "working_dir": working_dir,
-            "py_modules": list(map(str, {*our_folders().values(), *packages})),
+            "py_modules": list(map(str, our_folders().values())),
             "env_vars": {WORKER_VARIABLE: "1", **warned},
             "excludes": ["__pycache__"],
         }

@@ -79,11 +79,12 @@ def test_every_mixture_plays_the_same_episode(base, by_id, registered):
         ], kind
 
 
-def test_a_reset_that_takes_no_seed_still_draws_from_a_seeded_generator():
-    env = envs.make(
-        environment(gymnasium.Env, reset=lambda self: self.np_random.random(2), seed=None)
-    )
-    np.testing.assert_array_equal(env.reset(seed=3)[0], np.random.default_rng(3).random(2))
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("base", [gymnasium.Env, gym.Env])
+def test_a_reset_that_takes_no_seed_still_draws_from_a_seeded_generator(base):
+    methods = {"reset": lambda self: self.np_random.random(2), **STEPS["four"]}
+    env = envs.make(type("Unseeded", (Counter, base), methods))
+    np.testing.assert_allclose(env.reset(seed=3)[0], np.random.default_rng(3).random(2))
 
 
 def test_the_wrappers_and_constructors_of_gym_0_9_work():

@@ -1,8 +1,10 @@
 """What we assume of other libraries' internals. A failure here means that one has changed."""
 
 import gc
-import inspect
+import os
 import runpy
+import subprocess
+import sys
 
 import gymnasium
 import numpy as np
@@ -12,18 +14,27 @@ import envs
 from envs import EnvError
 from envs.bullet import pybullet
 from envs.compat.internals import default_client, gym_notice, saver
+from envs.vector.cluster.connection import LOOPBACK_ONLY, NO_REINSTALLING
+
+# It only reads Ray's source. In a process of its own, since Ray reads its settings when imported.
+RAY_CHECKS = """
+from inspect import getsource
+from ray._private import node, ray_constants
 from envs.compat.internals.ray_dashboard import without_dashboard
 
+launch = "services.start_api_server("
+assert getsource(node).count(launch) == 1 and launch in getsource(node.Node.start_api_server)
+assert "self.start_api_server(" in getsource(node.Node.start_head_processes)
+original = node.Node.start_api_server
+with without_dashboard():
+    assert node.Node.start_api_server is not original
+assert not ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV and not ray_constants.ENABLE_RAY_CLUSTER
+"""
 
-def test_ray_starts_its_dashboard_only_through_the_method_that_we_replace():
-    node = pytest.importorskip("ray._private.node")
-    launch = "services.start_api_server("
-    assert inspect.getsource(node).count(launch) == 1
-    assert launch in inspect.getsource(node.Node.start_api_server)
-    assert "self.start_api_server(" in inspect.getsource(node.Node.start_head_processes)
-    original = node.Node.start_api_server
-    with without_dashboard():
-        assert node.Node.start_api_server is not original
+
+def test_ray_has_the_method_that_we_replace_and_reads_the_variables_that_we_set():
+    variables = os.environ | LOOPBACK_ONLY | NO_REINSTALLING
+    subprocess.run([sys.executable, "-c", RAY_CHECKS], env=variables, check=True)
 
 
 def test_gym_takes_its_notice_from_the_table_that_we_empty(capsys):

@@ -1,12 +1,17 @@
 """What is sent to a cluster, and what is refused before Ray is loaded."""
 
 import importlib.util
+import os
 import socket
+import sys
+from pathlib import Path
+from unittest import mock
 
 import pytest
 
 from envs.errors import ClusterError
-from envs.vector.cluster import shipping
+from envs.machine import WORKER_VARIABLE
+from envs.vector.cluster import connection, shipping
 from envs.vector.cluster.connection import connected
 
 
@@ -67,3 +72,19 @@ def test_without_ray_the_message_says_how_to_install_it(monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     with pytest.raises(ClusterError, match=r"pip install '\.\[ray\]'"), connected("local"):
         pass
+
+
+def test_what_a_local_ray_is_started_with(monkeypatch):
+    ray = mock.Mock()
+    monkeypatch.setitem(sys.modules, "ray", ray)
+    monkeypatch.setattr(os, "environ", {})
+    monkeypatch.setattr(connection, "require_ray", mock.Mock())
+    monkeypatch.setattr(connection, "without_dashboard", mock.MagicMock())
+    monkeypatch.setattr(connection, "usable_cores", lambda: 37)
+    with connected("local"):
+        options = ray.init.call_args.kwargs
+    assert options["num_cpus"] == 37
+    assert os.environ["RAY_ENABLE_UV_RUN_RUNTIME_ENV"] == "0"
+    assert WORKER_VARIABLE in options["runtime_env"]["env_vars"]
+    shipped = {Path(folder).name for folder in options["runtime_env"]["py_modules"]}
+    assert shipped == {"agents", "configs", "envs"}
