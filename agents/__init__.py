@@ -14,6 +14,7 @@ _MODULES = {
     "RunError": "agents.runs.errors",
     "StreamingNormalize": "agents.model.normalize",
     "simulate": "agents.rollout.simulate",
+    "train": "agents.training.interface",
 }
 __all__ = list(_MODULES)
 

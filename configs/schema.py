@@ -55,6 +55,9 @@ class Config(
             ),
             "network: recurrent needs policy_layers or gru_units.": self.network == "recurrent"
             and not (self.policy_layers or self.gru_units),
+            "mirror needs whole episodes for a recurrent network, whose state in the middle of a "
+            "mirrored episode is unknown. Set collect: steps.": self.mirror
+            and (self.network, self.collect) == ("recurrent", "rollouts"),
             "network_args are for a network of your own, given as FILE.py:CLASS.": bool(
                 self.network_args and self.network in NETWORKS
             ),
@@ -63,6 +66,11 @@ class Config(
             if applies:
                 raise ValueError(message)
         return self
+
+    @property
+    def workers_act(self) -> bool:
+        """Whether the workers run the policy themselves, rather than the in-graph loop."""
+        return self.act_in == "auto" and self.collect == "rollouts" and self.network in NETWORKS
 
     def structural_changes(self, other: "Config") -> list[str]:
         """The keys in which `other` differs such that it cannot continue this one's checkpoint."""

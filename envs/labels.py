@@ -23,10 +23,10 @@ class Labels:
     def of(cls, env: gymnasium.Env) -> Self:
         rate = _positive(env.metadata.get("render_fps"))
         return cls(
-            _names(_attribute(env, "observation_names")),
-            _names(_attribute(env, "action_names")),
-            _positive(_attribute(env, "control_period"))
-            or _positive(_attribute(env, "dt"))
+            _names(attribute(env, "observation_names")),
+            _names(attribute(env, "action_names")),
+            _positive(attribute(env, "control_period"))
+            or _positive(attribute(env, "dt"))
             or (rate and 1 / rate),
         )
 
@@ -38,7 +38,7 @@ class Labels:
         return cls(**data)
 
 
-def _attribute(env: gymnasium.Env, name: str) -> Any:
+def attribute(env: gymnasium.Env, name: str) -> Any:
     try:
         return env.get_wrapper_attr(name)
     except Exception:  # It is absent, or a property that cannot answer before the first reset.

@@ -9,7 +9,7 @@ from gymnasium.spaces import Box, Discrete
 
 from agents.model import graph
 from agents.ppo.algorithm import PPOAlgorithm
-from agents.rollout.simulate import simulate_many
+from agents.rollout.simulate import simulate
 from envs.vector.in_graph import InGraphBatchEnv
 
 
@@ -65,7 +65,7 @@ def simulation(config, batch, session_config=None):
         env = InGraphBatchEnv(batch)
         log = tf.placeholder(tf.bool, ())
         algorithm = PPOAlgorithm(env, None, True, log, config)
-        summary = simulate_many(env, algorithm, log, 1)[2]
+        summary = simulate(env, algorithm, log)[2]
         with tf.Session(config=session_config or graph.session_config()) as sess:
             sess.run(tf.global_variables_initializer())
 

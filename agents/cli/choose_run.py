@@ -7,13 +7,11 @@ from pathlib import Path
 from absl import logging
 
 from agents.cli.command import UsageError, named_code
-from agents.runs.checkpoints import Checkpoint
 from agents.runs.folder import CONFIG_NAME
 from agents.runs.opening import SavedRun, open_run
+from agents.training.fine_tuning import starting_from
 from agents.training.launch import Launch
 from configs import Config, loading
-
-_OPTIMIZER_SETTINGS = ("policy_optimizer", "value_optimizer", "shared_optimizer")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,17 +20,22 @@ class Request:
     timestamp: str
     overrides: list[str]
     trust_config: bool
+    init_from: str | None = None
+    checkpoint: str | None = None  # Of `init_from`.
 
 
-def configured(request: Request, name: str, init_from: str | None, may_resume: bool) -> Launch:
+def configured(request: Request, name: str, may_resume: bool) -> Launch:
     """The run for `--config`. If its folder exists, the stored config holds, as in the original."""
     folder = request.logdir / f"{request.timestamp}-{loading.run_name(name)}"
     if may_resume and (folder / CONFIG_NAME).is_file():
         run = open_run(folder)
+        if request.init_from:
+            logging.warning("--init_from has no effect, since %s is resumed.", folder)
         config = loading.reapply_file(run.config, name)
         return _continued(request, run, config, folder, loading.named_code(name))
-    config = loading.load(name, request.overrides)
-    initial = _networks_of(init_from, config) if init_from else None
+    config, initial = loading.load(name, request.overrides), None
+    if request.init_from:
+        config, initial = starting_from(request.init_from, request.checkpoint, config)
     return Launch(config, folder, initial, must_be_new=not may_resume)
 
 
@@ -61,14 +64,3 @@ def _continued(
         return _continued(request, again, again.config, new_folder, named)
     logging.info("This run of the original continues in a new folder.")
     return Launch(config, new_folder, run.checkpoint())
-
-
-def _networks_of(path: str, config: Config) -> Checkpoint:
-    run = open_run(path)
-    run.require_same_structure(config, ignore=_OPTIMIZER_SETTINGS)
-    arrays = {
-        name: array
-        for name, array in run.checkpoint().arrays.items()
-        if name.startswith(("network/", "normalize_")) and "_optimizer" not in name
-    }
-    return Checkpoint(0, arrays)

@@ -6,15 +6,13 @@ Usage: minitaur-train --config=NAME_OR_YAML_FILE --logdir=DIR [--set key=value .
 
 import contextlib
 import dataclasses
-import datetime
-import os
 import threading
 from pathlib import Path
 
-from absl import flags
+from absl import flags, logging
 
 from agents.cli import command, progress_bar
-from configs import loading
+from configs import idle, loading
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_string("config", None, "A name from --list_configs, or a YAML file.", FLAGS)
@@ -24,7 +22,15 @@ flags.DEFINE_string("seed", None, "Fixes the whole run. Default: the config's.",
 command.define_override_flags(FLAGS)
 command.define_trust_flag(FLAGS)
 flags.DEFINE_string("resume", None, "A run folder to continue, also one of the original's.", FLAGS)
-flags.DEFINE_string("init_from", None, "A run whose networks and normalizers to start from.", FLAGS)
+flags.DEFINE_string(
+    "init_from",
+    None,
+    "A run or a shipped policy whose networks and normalizers to start from.",
+    FLAGS,
+)
+flags.DEFINE_string(
+    "checkpoint", None, "That of --init_from: best or a step. Default: the newest.", FLAGS
+)
 flags.DEFINE_bool("env_processes", True, "Steps the environments in worker processes.", FLAGS)
 flags.DEFINE_integer(
     "num_workers", None, "Worker processes. Default: one per free core.", 1, flag_values=FLAGS
@@ -53,37 +59,39 @@ def _train(arguments: list[str]) -> int:
         raise command.UsageError("--init_from starts a new run, so it goes with --config.")
     if FLAGS.ray_address and not FLAGS.env_processes:
         raise command.UsageError("Choose one of --ray_address and --noenv_processes.")
-    timestamp = FLAGS.timestamp or datetime.datetime.now().strftime("%Y%m%dT%H%M%S")
-    if os.sep in timestamp:
-        raise command.UsageError(
-            f"--timestamp starts a folder's name, so it cannot hold '{os.sep}'."
-        )
+    if FLAGS.checkpoint and not FLAGS.init_from:
+        raise command.UsageError("--checkpoint chooses among those of --init_from.")
+    timestamp = command.folder_prefix(FLAGS.timestamp)
 
     from agents.cli import choose_run
-    from agents.training.launch import train
-    from agents.training.on_cluster import on_cluster
+    from agents.training.interface import execute
     from envs.vector.workers import InProcessWorker
 
+    logdir = Path(FLAGS.logdir).expanduser()
     request = choose_run.Request(
-        Path(FLAGS.logdir).expanduser(), timestamp, overrides, FLAGS.trust_config
+        logdir, timestamp, overrides, FLAGS.trust_config, FLAGS.init_from, FLAGS.checkpoint
     )
     if FLAGS.resume:
         launch = choose_run.resumed(request, FLAGS.resume)
+        if launch.folder == Path(FLAGS.resume).expanduser():
+            _warn_if_given(["logdir", "timestamp"], "since the run continues in its own folder")
     else:
-        launch = choose_run.configured(
-            request, FLAGS.config, FLAGS.init_from, bool(FLAGS.timestamp)
-        )
+        launch = choose_run.configured(request, FLAGS.config, bool(FLAGS.timestamp))
     launch = dataclasses.replace(launch, workers=FLAGS.num_workers)
     if not FLAGS.env_processes:
+        _warn_if_given(["num_workers"], "with --noenv_processes")
+        idle.warn_if_given(launch.config, ["worker_timeout"], "with --noenv_processes")
         launch = dataclasses.replace(launch, start_worker=InProcessWorker, workers=1)
-    stop = threading.Event()
-    starting = True
+    stop, display = threading.Event(), progress_bar.Display(launch.config.steps)
     with (
-        on_cluster(launch, FLAGS.ray_address) as launch,
-        command.stop_on_signals(stop, lambda: starting) as signals,
-        contextlib.closing(train(launch, stop)) as updates,
+        command.stop_on_signals(stop, lambda: not display.has_begun) as signals,
+        contextlib.closing(display),
     ):
-        if next(updates, None):
-            starting = False
-            progress_bar.show(updates, launch.config.steps)
+        execute(launch, display, FLAGS.ray_address, stop)
     return 128 + signals[0] if signals else 0
+
+
+def _warn_if_given(names: list[str], reason: str) -> None:
+    for name in names:
+        if FLAGS[name].present:
+            logging.warning("--%s has no effect %s.", name, reason)

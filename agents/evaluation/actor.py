@@ -7,9 +7,10 @@ import tensorflow.compat.v1 as tf
 
 from agents.model import graph
 from agents.model.actor_critic import ActorCritic
+from agents.model.description import fitted
 from agents.runs.checkpoints import Checkpoint
-from agents.runs.errors import RunError
 from configs import Config
+from envs.spaces import Spaces
 
 
 class Actor:
@@ -29,10 +30,12 @@ class Actor:
             self._sampled = sess.make_callable(model.play(*inputs), inputs)
 
     @classmethod
-    def restore(cls, config: Config, checkpoint: Checkpoint) -> "Actor":
-        """An actor with a graph and a session of its own."""
+    def restore(
+        cls, config: Config, checkpoint: Checkpoint, spaces: Spaces | None = None
+    ) -> "Actor":
+        """An actor with a graph and a session of its own. `spaces` default to the checkpoint's."""
         with tf.Graph().as_default():
-            model = model_for(config, checkpoint)
+            model = model_for(config, checkpoint, spaces)
             sess = tf.Session(config=graph.session_config())
             load(sess, model.policy_variables, checkpoint.arrays)
         return cls(model, sess)
@@ -51,7 +54,9 @@ class Actor:
         return self._most_likely(observ, memory)
 
 
-def model_for(config: Config, checkpoint: Checkpoint) -> ActorCritic:
+def model_for(config: Config, checkpoint: Checkpoint, spaces: Spaces | None = None) -> ActorCritic:
+    if spaces := spaces or checkpoint.spaces:
+        return ActorCritic.for_spaces(config, spaces)
     observ_size = checkpoint.input_size // config.frame_stack
     return ActorCritic(config, observ_size, checkpoint.action_size, checkpoint.discrete)
 
@@ -61,10 +66,5 @@ def load(
 ) -> None:
     """Sets all of `variables`, or says which one the checkpoint cannot fill."""
     for name, variable in variables.items():
-        found = arrays[name].shape if name in arrays else "nothing"
-        if found != tuple(variable.shape):
-            raise RunError(
-                f"The checkpoint does not fit the config: {name} needs shape "
-                f"{tuple(variable.shape)}, and it has {found}."
-            )
+        fitted(arrays, name, tuple(variable.shape))
     graph.assign(sess, variables, arrays)

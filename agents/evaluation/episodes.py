@@ -1,17 +1,25 @@
-"""Plays whole episodes, for evaluation during training and for videos."""
+"""Plays whole episodes, for evaluation during training and for the commands."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Generator, Iterator, Sequence
+from typing import Protocol
 
 import numpy as np
 
+from agents.model.numpy_actor import NumpyActor
 from envs.vector.batch import SEED_LIMIT
-from envs.vector.group import Ending
+from envs.vector.group import Ending, EnvGroup
 from envs.vector.pool import WorkerPool
+from envs.vector.tally import Tally
 
-if TYPE_CHECKING:
-    from agents.evaluation.actor import Actor
+
+class AnyActor(Protocol):
+    memory_size: int
+    noise_size: int
+
+    def __call__(
+        self, observ: np.ndarray, memory: np.ndarray, temperature: float, noise: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]: ...
 
 
 @dataclasses.dataclass
@@ -22,6 +30,7 @@ class Episode:
     score: float = 0.0
     length: int = 0
     finished: bool = False
+    tally: Tally = dataclasses.field(default_factory=Tally)  # Empty until it has finished.
 
 
 # Sees the episodes that have just begun or taken a step. One that was dropped begins again.
@@ -29,45 +38,90 @@ Watcher = Callable[[Sequence[Episode]], None]
 
 
 def play(
-    actor: "Actor",
+    actor: AnyActor,
     pool: WorkerPool,
     slots: Sequence[int],
     count: int,
     seed: Sequence[int],
     temperature: float = 0.0,
-    watch: Watcher = lambda episodes: None,
+    watch: Watcher | None = None,
 ) -> list[Episode]:
-    """Plays `count` episodes to their ends, so that short ones are not favoured."""
-    observ = np.zeros((len(slots), *pool.spaces.observ.low.shape), np.float32)
+    """Plays `count` episodes to their ends, so that short ones are not favoured.
+
+    The workers play by themselves, unless they are watched or the actor needs TensorFlow. An
+    episode is the same either way, and in any slot.
+    """
+    finished: list[Episode] = []
+    if isinstance(actor, NumpyActor) and not watch:
+
+        def arguments(share: list[int]) -> tuple[object, ...]:
+            numbers = [number for number in range(count) if slots[number % len(slots)] in share]
+            return actor, numbers, seed, temperature
+
+        for episodes in pool.results(_play_share, slots, arguments):
+            finished += episodes
+    else:
+        for episodes in playing(actor, pool, slots, range(count), seed, temperature):
+            if watch:
+                watch(episodes)
+            finished += [episode for episode in episodes if episode.finished]
+    return sorted(finished, key=lambda episode: episode.number)
+
+
+def playing(
+    actor: AnyActor,
+    envs: WorkerPool | EnvGroup,
+    slots: Sequence[int],
+    numbers: Sequence[int],
+    seed: Sequence[int],
+    temperature: float,
+) -> Iterator[list[Episode]]:
+    """Plays the episodes of these `numbers`. Yields those that have just begun or taken a step."""
+    observ = np.zeros((len(slots), *envs.spaces.observ.low.shape), np.float32)
     memory = np.zeros((len(slots), actor.memory_size), np.float32)
     noise = np.zeros((len(slots), actor.noise_size), np.float32)
-    waiting = list(range(count))
+    waiting = list(numbers)
     running: dict[int, Episode] = {}
-    finished: list[Episode] = []
     while waiting or running:
         if rows := [row for row in range(len(slots)) if row not in running][: len(waiting)]:
             for row in rows:
                 number = waiting.pop(0)
                 running[row] = Episode(number, slots[row], np.random.default_rng([*seed, number]))
             seeds = [int(running[row].random.integers(SEED_LIMIT)) for row in rows]
-            observ[rows] = pool.reset([slots[row] for row in rows], seeds)
+            observ[rows] = envs.reset([slots[row] for row in rows], seeds, True)
             memory[rows] = 0
-            watch([running[row] for row in rows])
+            yield [running[row] for row in rows]
         rows = list(running)
         for row in rows if temperature else ():
             noise[row] = running[row].random.standard_normal(actor.noise_size)
         action, memory = actor(observ, memory, temperature, noise)
-        transitions = pool.step([slots[row] for row in rows], action[rows])
-        observ[rows] = transitions.observ
+        results = envs.step([slots[row] for row in rows], action[rows])
+        observ[rows] = results.observ
         for row, reward, ending in zip(
-            rows, transitions.reward.tolist(), transitions.ending.tolist(), strict=True
+            rows, results.reward.tolist(), results.ending.tolist(), strict=True
         ):
             if ending == Ending.DROPPED:
                 waiting.append(running.pop(row).number)
                 continue
-            running[row].score += reward
-            running[row].length += 1
-            running[row].finished = bool(ending)
-        watch(list(running.values()))
-        finished += [running.pop(row) for row in list(running) if running[row].finished]
-    return sorted(finished, key=lambda episode: episode.number)
+            episode = running[row]
+            episode.score += reward
+            episode.length += 1
+            if ending:
+                episode.finished, episode.tally = True, results.finished[episode.slot]
+        yield list(running.values())
+        running = {row: episode for row, episode in running.items() if not episode.finished}
+
+
+def _play_share(
+    group: EnvGroup,
+    slots: list[int],
+    actor: NumpyActor,
+    numbers: list[int],
+    seed: Sequence[int],
+    temperature: float,
+) -> Generator[int, None, list[Episode]]:
+    finished, steps = [], 0
+    for episodes in playing(actor, group, slots, numbers, seed, temperature):
+        finished += [episode for episode in episodes if episode.finished]
+        yield (steps := steps + len(episodes))
+    return finished

@@ -14,13 +14,13 @@ from agents.evaluation.camera import CameraError, CameraRecipe
 from agents.evaluation.episodes import Episode, Watcher, play
 from agents.evaluation.frames import NOT_FILMABLE
 from agents.evaluation.outdir import Outdir
+from agents.evaluation.restoring import restore_actor
 from agents.runs.checkpoints import Checkpoint
 from agents.runs.files import replacing
-from agents.runs.opening import require_matching_sizes
+from agents.runs.fitting import fitted_spaces
 from configs import Config
 from envs.errors import EnvError
 from envs.machine import usable_cores
-from envs.quiet import silenced
 from envs.spaces import Spaces
 from envs.vector.group import EnvRecipe
 from envs.vector.pool import WorkerPool
@@ -47,7 +47,7 @@ class PlaybackOptions:
 
 def show(config: Config, checkpoint: Checkpoint, options: PlaybackOptions) -> list[Episode]:
     recipe, spaces = _checked_recipe(config, options)
-    require_matching_sizes(checkpoint, config, spaces)
+    spaces = fitted_spaces(checkpoint, config, spaces)
     outdir = Outdir(options.outdir, options.video_suffix) if options.outdir else None
     agents = 1 if options.output == "window" else options.agents or usable_cores()
     slots = range(min(agents, options.episodes))
@@ -59,9 +59,7 @@ def show(config: Config, checkpoint: Checkpoint, options: PlaybackOptions) -> li
         WorkerPool(recipe, spaces, size, worker, config.worker_timeout) as pool,
     ):
         pool.open(slots)
-        with silenced():
-            from agents.evaluation.actor import Actor
-        actor = Actor.restore(config, checkpoint)
+        actor = restore_actor(config, checkpoint, spaces)
         logging.info("Playing the policy of step %s.", f"{checkpoint.step:,}")
         # Two numbers where evaluation has one, so these are not the episodes that chose `best`.
         seed, watch = [options.seed, 2**31], _watcher(pool, outdir, options)
@@ -93,11 +91,11 @@ def _checked_recipe(config: Config, options: PlaybackOptions) -> tuple[EnvRecipe
         raise EnvError(f"{str(error).rstrip('.')}. {NOT_FILMABLE}") from None
 
 
-def _watcher(pool: WorkerPool, outdir: Outdir | None, options: PlaybackOptions) -> Watcher:
+def _watcher(pool: WorkerPool, outdir: Outdir | None, options: PlaybackOptions) -> Watcher | None:
     if options.output == "window":
         return video.Window(pool, options.slow_motion)
     if not (outdir and options.output):
-        return lambda episodes: None
+        return None
     return video.Filming(
         pool,
         video.GIF_FPS if options.output == "gif" else video.MP4_FPS,

@@ -11,8 +11,9 @@ from agents.evaluation.actor import Actor
 from agents.legacy.tensorflow_mode import current_shapes_and_control_flow
 from agents.model.numpy_policy import checked_batch
 from agents.runs.checkpoints import Checkpoint
-from agents.runs.opening import SavedRun, open_run, require_matching_sizes
-from envs.spaces import Spaces
+from agents.runs.fitting import fitted_spaces
+from agents.runs.opening import SavedRun, code_of, open_policy
+from envs.spaces import Range, Spaces
 from envs.vector.group import EnvRecipe
 
 
@@ -25,7 +26,8 @@ class Policy:
     def __init__(self, run: SavedRun, checkpoint: Checkpoint, trust_config: bool) -> None:
         self._run, self._checkpoint, self._trusted = run, checkpoint, trust_config
         if not trust_config:
-            run.require_trust(run.config, named=[run.config.env], in_python=True)
+            of_environment = [code for key, code in code_of(run.config).items() if key != "network"]
+            run.require_trust(run.config, named=of_environment, in_python=True)
         with current_shapes_and_control_flow():
             self._actor = Actor.restore(run.config, checkpoint)
         self._memory: np.ndarray | None = None
@@ -35,34 +37,41 @@ class Policy:
     def load(
         cls,
         run_folder: str | os.PathLike[str],
-        checkpoint: str | None = None,
+        checkpoint: str | int | None = None,
         *,
         trust_config: bool = False,
     ) -> "Policy":
-        """Loads a run of this project or of the original, by default its newest checkpoint.
+        """Loads a run, ours or the original's, or a shipped policy by its name.
 
+        `checkpoint` is `best`, a step or a checkpoint's name, and by default the newest.
         `trust_config` allows importing a network or environment that the run's config names.
         """
-        run = open_run(run_folder)
-        return cls(run, run.checkpoint(checkpoint), trust_config)
+        return cls(*open_policy(run_folder, checkpoint), trust_config)
 
     def act(self, observ: Any, *, temperature: float = 0.0) -> np.ndarray:
         """Actions in the environment's units, for a batch of raw observations.
 
-        They are the most likely ones, or samples if `temperature` is above zero.
+        They are the most likely ones, or samples if `temperature` is above zero. With
+        `policy_inputs`, an observation may leave out what the policy does not see.
         """
         spaces = self._spaces
         if isinstance(observ, Mapping):
             raise ValueError("The policy takes a batch of observations: write [observation].")
         if spaces.observ_entries and np.ndim(observ) == 1:
-            observ = [spaces.flatten_observ(each) for each in observ]
+            seen = spaces.for_policy(self._run.config.policy_inputs)
+            observ = [seen.flatten_observ(each) for each in observ]
         batch = self._checked(observ).reshape(-1, *spaces.observ.low.shape)
-        action = self.act_normalized(spaces.observ.normalize(batch), temperature=temperature)
-        return spaces.env_action(action)
+        return spaces.env_action(self._act(spaces.observ.normalize(batch), temperature))
 
     def act_normalized(self, observ: Any, *, temperature: float = 0.0) -> np.ndarray:
-        """`act` on the network's side of the range maps, where bounded spaces span [-1, 1]."""
+        """`act` with observations and actions that span [-1, 1] where their spaces are bounded."""
         observ = self._checked(observ)
+        if self._run.config.scale_observ != "box":  # Such a network takes the raw observations.
+            box = Range(self._spaces.observ.low.ravel(), self._spaces.observ.high.ravel())
+            observ = observ * box.radius + box.center
+        return self._act(observ, temperature)
+
+    def _act(self, observ: np.ndarray, temperature: float) -> np.ndarray:
         if self._memory is None or not self._actor.memory_size:
             self._memory = np.zeros((len(observ), self._actor.memory_size), np.float32)
         if len(self._memory) != len(observ):
@@ -84,14 +93,20 @@ class Policy:
     @functools.cached_property
     def _spaces(self) -> Spaces:
         if self._checkpoint.spaces:
-            return self._checkpoint.spaces
+            return self._checkpoint.spaces.scaled_by(self._run.config.scale_observ)
         # The original did not store the ranges, so they have to come from the environment.
         config = self._run.config
         if not self._trusted:
             self._run.require_trust(config, named=[], in_python=True)
         spaces = EnvRecipe(config.env, config.env_args, config.max_length).probe()
-        require_matching_sizes(self._checkpoint, config, spaces)
-        return spaces
+        return fitted_spaces(self._checkpoint, config, spaces)
 
     def _checked(self, observ: Any) -> np.ndarray:
-        return checked_batch(observ, self._actor.model.observ_size)
+        size, inputs = self._actor.model.observ_size, self._run.config.policy_inputs
+        if not inputs or np.shape(observ)[1:] == (size,):
+            return checked_batch(observ, size)
+        visible = self._spaces.visible(inputs)
+        seen = checked_batch(observ, int(visible.sum()))
+        batch = np.zeros((len(seen), size))
+        batch[:, visible] = seen
+        return batch

@@ -26,7 +26,7 @@ def write_savedmodel(
     interface: Mapping[str, Any],
     folder: Path,
 ) -> None:
-    actor = Actor.restore(config, checkpoint)
+    actor = Actor.restore(config, checkpoint, spaces)
     with actor.sess as sess:
         inputs, outputs = _signature(actor, spaces)
         # Keeps only what acting needs, with the weights as constants.

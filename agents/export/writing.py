@@ -14,7 +14,8 @@ from agents.export.interface import interface_of
 from agents.legacy.export import write_original
 from agents.runs.checkpoints import Checkpoint
 from agents.runs.errors import RunError, writing_to
-from agents.runs.opening import SavedRun, require_matching_sizes
+from agents.runs.fitting import fitted_spaces
+from agents.runs.opening import SavedRun
 from configs import Config
 from envs.errors import EnvError
 from envs.labels import Labels
@@ -58,8 +59,8 @@ def export(
         raise RunError(f"{outdir} is not empty, and this format is a run folder of its own.")
     recipe, spaces = EnvRecipe(config.env, config.env_args, config.max_length), checkpoint.spaces
     if not spaces or needs_environment(run, config):
-        spaces = recipe.probe()
-        require_matching_sizes(checkpoint, config, spaces)
+        spaces = fitted_spaces(checkpoint, config, recipe.probe())
+    spaces = spaces.scaled_by(config.scale_observ)
     if format == "original":  # Its config records the folder, so it is written in place.
         write_original(config, checkpoint, spaces, outdir.absolute())
         return [outdir]

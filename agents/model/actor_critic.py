@@ -1,18 +1,21 @@
 """All that a trained policy consists of: the observation normalizer, the network and its heads."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, Self
 
+import numpy as np
 import tensorflow.compat.v1 as tf
 
-from agents.model.action_heads import ActionHead, action_head_class
+from agents.model.action_heads import make_action_head
+from agents.model.description import DIVISORS, OBSERV_CLIP
 from agents.model.graph import CPU, name_of
 from agents.model.layers import Layers
-from agents.model.networks import network_class
+from agents.model.networks import make_network
 from agents.model.normalize import StreamingNormalize
 from agents.model.value_heads import VALUE_HEADS
 from configs import Config
-
-OBSERV_CLIP = 5
+from configs.sections import ActionSettings, ValueLossSettings
+from envs.spaces import Spaces
 
 
 class Sequences(NamedTuple):
@@ -28,35 +31,57 @@ class Sequences(NamedTuple):
 
 
 class ActorCritic:
-    """Observations are [batch, observ_size] on the network's side of the range map."""
+    """Observations are [batch, observ_size] on the network's side of the range map.
+
+    `action_size` has several counts for MultiDiscrete actions. The policy sees zeros in place of
+    the observations that are not `visible`. A user's network is given the whole `config`.
+    """
 
     def __init__(
-        self, config: Config, observ_size: int, action_size: int, discrete: bool, device: str = CPU
+        self,
+        config: Config,
+        observ_size: int,
+        action_size: int | Sequence[int],
+        discrete: bool,
+        device: str = CPU,
+        visible: np.ndarray | None = None,
     ) -> None:
+        self._mask = None
+        if visible is not None and not visible.all():
+            self._mask = np.tile(visible, config.frame_stack).astype(np.float32)
         self.observ_size = observ_size
         self.input_size = observ_size * config.frame_stack
         self.history_size = self.input_size - observ_size
         self.device = device
         template = tf.TensorSpec([self.input_size])
         self.observ_filter = StreamingNormalize(template, clip=OBSERV_CLIP, name="normalize_observ")
+        self.observ_filter.divisor = DIVISORS[config.scale_observ]
         layers = Layers(config.seed)
         with tf.device(device):
-            self.network = network_class(config.network)(config, self.input_size, layers)
+            self.network = make_network(config, self.input_size, layers)
             self.state_size = self.network.state_size
             # One pass shows the features' sizes, and which variables policy and value depend on.
             inputs, state = tf.zeros([1, self.input_size]), tf.zeros([1, self.state_size])
             with tf.GradientTape() as policy_tape:
                 features = self.step(inputs, state)[0]
-                head = action_head_class(config, discrete)
-                self.action_head: ActionHead = head(config, features.shape[1], action_size, layers)
+                self.action_head = make_action_head(
+                    ActionSettings.of(config), features.shape[1], action_size, discrete, layers
+                )
                 self.action_head.params(features, 1.0)
             with tf.GradientTape() as value_tape:
                 features = self.network.value(inputs)
-                self.value_head = VALUE_HEADS[config.value_loss](config, features.shape[1], layers)
+                head = VALUE_HEADS[config.value_loss]
+                self.value_head = head(ValueLossSettings.of(config), features.shape[1], layers)
                 self.value_head.value(features)
         self.weights = layers.variables
         self.policy_weights = list(policy_tape.watched_variables())
         self.value_weights = list(value_tape.watched_variables())
+
+    @classmethod
+    def for_spaces(cls, config: Config, spaces: Spaces, device: str = CPU) -> Self:
+        action_size = spaces.choice_counts or spaces.action_size
+        visible = spaces.visible(config.policy_inputs)
+        return cls(config, spaces.observ_size, action_size, not spaces.action, device, visible)
 
     @property
     def policy_variables(self) -> dict[str, tf.Variable]:
@@ -72,7 +97,7 @@ class ActorCritic:
 
     def step(self, inputs: tf.Tensor, state: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The policy's features and next state, for normalised frames."""
-        features = self.network.policy(inputs)
+        features = self._policy_features(inputs)
         if not self.state_size:
             return features, state
         state = self.network.recur(features, state)
@@ -80,7 +105,7 @@ class ActorCritic:
 
     def unroll(self, inputs: tf.Tensor, sequences: Sequences) -> tf.Tensor:
         """The policy's features for packed steps. Only the recurrent layer ever sees padding."""
-        features = self.network.policy(inputs)
+        features = self._policy_features(inputs)
         if not self.state_size:
             return features
         positions = tf.stack([sequences.time, sequences.row], 1)
@@ -121,3 +146,6 @@ class ActorCritic:
             params = head.params(features, temperature)
             sample = head.mode(params) if noise is None else head.sample(params, noise)
             return head.action(sample), tf.concat([history, state], 1)
+
+    def _policy_features(self, inputs: tf.Tensor) -> tf.Tensor:
+        return self.network.policy(inputs if self._mask is None else inputs * self._mask)

@@ -9,53 +9,53 @@ import tensorflow.compat.v1 as tf
 
 from agents.model.actor_critic import ActorCritic
 from agents.model.graph import variable
-from configs import Config
+from configs.sections import ActionSettings
 
 Noise = Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
 
 
-def make_noise(config: Config, model: ActorCritic, agents: int) -> Noise:
+def make_noise(settings: ActionSettings, model: ActorCritic, agents: int, seed: int) -> Noise:
     """Returns a function of the policy's features and `tick`."""
     kind = (
         _state_dependent
-        if config.sde_every
+        if settings.sde_every
         else _correlated
-        if config.noise_correlation
+        if settings.noise_correlation
         else _white
     )
-    return kind(config, model, agents)
+    return kind(settings, model, agents, seed)
 
 
-def _normal(config: Config, shape: list[int], tick: tf.Tensor | int) -> tf.Tensor:
-    return tf.random.stateless_normal(shape, tf.cast([config.seed, tick], tf.int64), alg="philox")
+def _normal(seed: int, shape: list[int], tick: tf.Tensor | int) -> tf.Tensor:
+    return tf.random.stateless_normal(shape, tf.cast([seed, tick], tf.int64), alg="philox")
 
 
-def _white(config: Config, model: ActorCritic, agents: int) -> Noise:
-    return lambda features, tick: _normal(config, [agents, model.action_head.size], tick)
+def _white(settings: ActionSettings, model: ActorCritic, agents: int, seed: int) -> Noise:
+    return lambda features, tick: _normal(seed, [agents, model.action_head.size], tick)
 
 
-def _correlated(config: Config, model: ActorCritic, agents: int) -> Noise:
+def _correlated(settings: ActionSettings, model: ActorCritic, agents: int, seed: int) -> Noise:
     """noise = correlation · last noise + sqrt(1 - correlation²) · white noise."""
-    shape, correlation = [agents, model.action_head.size], config.noise_correlation
-    last = variable("ppo_temporary/noise", _normal(config, shape, 0))
+    shape, correlation = [agents, model.action_head.size], settings.noise_correlation
+    last = variable("ppo_temporary/noise", _normal(seed, shape, 0))
 
     def noise(features: tf.Tensor, tick: tf.Tensor) -> tf.Tensor:
-        fresh = (1 - correlation**2) ** 0.5 * _normal(config, shape, tick)
+        fresh = (1 - correlation**2) ** 0.5 * _normal(seed, shape, tick)
         return tf.identity(last.assign(correlation * last + fresh))
 
     return noise
 
 
-def _state_dependent(config: Config, model: ActorCritic, agents: int) -> Noise:
+def _state_dependent(settings: ActionSettings, model: ActorCritic, agents: int, seed: int) -> Noise:
     """gSDE (Raffin et al. 2021): a random linear function of the features, kept for some steps."""
     logstd = model.action_head.logstd  # type: ignore[attr-defined]
     shape = [agents, *logstd.shape]
-    matrices = variable("ppo_temporary/noise", _normal(config, shape, 0))
+    matrices = variable("ppo_temporary/noise", _normal(seed, shape, 0))
 
     def noise(features: tf.Tensor, tick: tf.Tensor) -> tf.Tensor:
         tf.cond(
-            tf.equal(tick % config.sde_every, 0),
-            lambda: tf.group(matrices.assign(_normal(config, shape, tick))),
+            tf.equal(tick % settings.sde_every, 0),
+            lambda: tf.group(matrices.assign(_normal(seed, shape, tick))),
             tf.no_op,
         )
         std = tf.exp(logstd)

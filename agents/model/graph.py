@@ -1,6 +1,7 @@
 """Small helpers for building and running a `tf.compat.v1` graph."""
 
 import functools
+import os
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -9,6 +10,11 @@ import tensorflow.compat.v1 as tf
 from absl import logging
 
 CPU = "/cpu:0"
+# Building a subgraph creates TensorFlow's eager context, which would take all of a GPU's memory
+# before any session could ask for growth.
+os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+# Otherwise the first session of a process fixes the number of threads for all that follow.
+os.environ.setdefault("TF_OVERRIDE_GLOBAL_THREADPOOL", "true")
 
 
 def variable(name: str, initial: Any, trainable: bool = False) -> tf.Variable:
@@ -59,8 +65,9 @@ def _has_gpu() -> bool:
     return found
 
 
-def session_config(use_gpu: bool = False) -> tf.ConfigProto:
-    config = tf.ConfigProto(allow_soft_placement=True)
+def session_config(use_gpu: bool = False, threads: int = 1) -> tf.ConfigProto:
+    """`threads` is how many work on one operation. Independent ones run side by side anyway."""
+    config = tf.ConfigProto(allow_soft_placement=True, intra_op_parallelism_threads=threads)
     config.gpu_options.allow_growth = True
     # Grappler's rewriting delays the first step by over a second and makes this graph no faster.
     config.graph_options.rewrite_options.disable_meta_optimizer = True

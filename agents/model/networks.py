@@ -1,5 +1,6 @@
 """Networks turn observations into the features that the action and value heads read."""
 
+import inspect
 import pkgutil
 from collections.abc import Sequence
 
@@ -15,7 +16,8 @@ class Network:
     """Separate stacks of dense layers for policy and value, and the base of every network.
 
     `observ` is [batch, observ_size], flattened and normalised. A subclass makes its variables
-    through `layers`. A recurrent one sets `state_size` and defines `recur`.
+    through `layers`, and gets `network_args` as further arguments. A recurrent one sets
+    `state_size` and defines `recur`.
     """
 
     state_size = 0
@@ -59,6 +61,15 @@ class RecurrentNetwork(Network):
 
     def _policy_sizes(self, config: Config) -> Sequence[int]:
         return config.policy_layers[:-1]
+
+
+def make_network(config: Config, observ_size: int, layers: Layers) -> Network:
+    kind = network_class(config.network)
+    try:
+        inspect.signature(kind).bind(config, observ_size, layers, **config.network_args)
+    except TypeError as error:
+        raise ConfigError(f"network_args do not fit {config.network}: {error}.") from None
+    return kind(config, observ_size, layers, **config.network_args)
 
 
 def network_class(name: str) -> type[Network]:

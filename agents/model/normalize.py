@@ -5,6 +5,7 @@ from typing import Any
 import tensorflow.compat.v1 as tf
 
 from agents.model import summaries
+from agents.model.description import DIVISORS
 from agents.model.graph import variable
 
 
@@ -27,6 +28,7 @@ class StreamingNormalize:
         self.mean = variable(f"{name}/mean", tf.zeros(template.shape, tf.float64))
         self.var_sum = variable(f"{name}/var_sum", tf.zeros(template.shape, tf.float64))
         self.variables = [self.count, self.mean, self.var_sum]
+        self.divisor = DIVISORS["box"]
 
     def transform(self, value: tf.Tensor) -> tf.Tensor:
         """Normalises one value or any batch of them."""
@@ -39,31 +41,37 @@ class StreamingNormalize:
 
     def update(self, value: tf.Tensor) -> tf.Tensor:
         """Takes in one value or a batch. Returns a summary of their mean."""
+        with tf.control_dependencies([self.take_in(value)]):
+            return summaries.scalars({f"{self._name}/value": tf.reduce_mean(value)})
+
+    def take_in(self, value: tf.Tensor) -> tf.Operation:
+        """`update` without the summary."""
         batch = tf.cast(tf.reshape(value, [-1, *self.mean.shape]), tf.float64)
         count = self.count + tf.shape(batch, out_type=tf.int64)[0]
         old_mean = self.mean.read_value()
         deviation = batch - old_mean
         mean = old_mean + tf.reduce_sum(deviation, 0) / tf.cast(count, tf.float64)
         spread = tf.reduce_sum(deviation * (batch - mean), 0)
-        updates = [
+        return tf.group(
             self.count.assign(count, read_value=False),
             self.mean.assign(mean, read_value=False),
             self.var_sum.assign_add(spread, read_value=False),
-        ]
-        with tf.control_dependencies(updates):
-            return summaries.scalars({f"{self._name}/value": tf.reduce_mean(value)})
+        )
 
     def reset(self) -> tf.Operation:
         return tf.group(*(each.assign(tf.zeros_like(each)) for each in self.variables))
 
+    def statistics(self) -> dict[str, tf.Tensor]:
+        return {f"{self._name}/mean": self.mean, f"{self._name}/stddev": self.std()}
+
     def summary(self) -> tf.Tensor:
         write = summaries.histograms if self.mean.shape.rank else summaries.scalars
-        return write({f"{self._name}/mean": self.mean, f"{self._name}/stddev": self.std()})
+        return write(self.statistics())
 
     def std(self) -> tf.Tensor:
         """The divisor: 1 until two values have been seen."""
         count = tf.cast(self.count, tf.float64)
-        std = tf.sqrt(self.var_sum / tf.maximum(count - 1, 1) + 1e-4) + 1e-8
+        std = self.divisor(self.var_sum / tf.maximum(count - 1, 1), self.mean)
         return tf.where_v2(count > 1, tf.cast(std, tf.float32), 1.0)
 
 

@@ -17,6 +17,7 @@ import numpy as np
 
 FORMAT = "minitaur-ppo-policy"
 FORMAT_VERSION = 1
+MULTI_DISCRETE_VERSION = 2  # Only such policies need it, so all others remain version 1.
 _ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "relu": lambda values: np.maximum(values, 0),
     "tanh": np.tanh,
@@ -34,25 +35,19 @@ class NumpyPolicy:
     def __init__(self, data: Mapping[str, Any]) -> None:
         if not isinstance(data, Mapping) or data.get("format") != FORMAT:
             raise ValueError("This is not a policy from minitaur-export --format=json.")
-        if data["format_version"] != FORMAT_VERSION:
+        if data["format_version"] not in (FORMAT_VERSION, MULTI_DISCRETE_VERSION):
             raise ValueError(
                 f"The policy has format version {data['format_version']}, and this file reads "
-                f"{FORMAT_VERSION}. Use the numpy_policy.py that was exported with it."
+                f"up to {MULTI_DISCRETE_VERSION}. Use the numpy_policy.py that came with it."
             )
-        observ, normalizer, network = data["observation"], data["normalizer"], data["network"]
+        observ, action = data["observation"], data["action"]
         self.metadata: dict[str, Any] = data["metadata"]
         self._entries = observ["entries"]
         self._center, self._radius = np.array(observ["center"]), np.array(observ["radius"])
-        self._mean, self._std = _floats(normalizer["mean"]), _floats(normalizer["std"])
-        self._clip = normalizer["clip"]
-        self._activation = _ACTIVATIONS[network["activation"]]
-        self._hidden = [_Dense(layer) for layer in network["hidden"]]
-        self._gru = _GRU(network["gru"]) if network["gru"] else None
-        self._output = _Dense(network["output"])
-        action = data["action"]
-        self._action = _Choice(action) if action["type"] == "discrete" else _Box(action)
+        self._network = PolicyNetwork(data)
+        self._action = _ACTIONS[action["type"]](action)
         self._history_size = (data["frame_stack"] - 1) * self._center.size
-        self._memory_size = self._history_size + (self._gru.size if self._gru else 0)
+        self._memory_size = self._history_size + self._network.state_size
         self._memory: np.ndarray | None = None
 
     @classmethod
@@ -70,13 +65,9 @@ class NumpyPolicy:
             )
         history, state = np.hsplit(self._memory, [self._history_size])
         frames = np.hstack([history, batch])
-        features = np.clip((frames - self._mean) / self._std, -self._clip, self._clip)
-        for layer in self._hidden:
-            features = self._activation(layer(features))
-        if self._gru:
-            features = state = self._gru(features, state)
+        output, _, state = self._network(frames, state)
         self._memory = np.hstack([frames[:, self._center.size :], state])
-        return self._action(self._output(features))
+        return self._action(output)
 
     def reset(self, indices: Any = None) -> None:
         """Forgets the episode so far, in every row of the batch or in those at `indices`."""
@@ -102,6 +93,31 @@ class NumpyPolicy:
         return np.concatenate(parts)
 
 
+class PolicyNetwork:
+    """The normalizer and the layers. Training's workers run this class too."""
+
+    def __init__(self, data: Mapping[str, Any]) -> None:
+        normalizer, network = data["normalizer"], data["network"]
+        self._mean, self._std = _floats(normalizer["mean"]), _floats(normalizer["std"])
+        self._clip = normalizer["clip"]
+        self._activation = network["activation"]
+        self._hidden = [_Dense(layer) for layer in network["hidden"]]
+        self._gru = _GRU(network["gru"]) if network["gru"] else None
+        self._output = _Dense(network["output"])
+        self.state_size = self._gru.size if self._gru else 0
+
+    def __call__(self, frames: np.ndarray, state: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The output layer's values, the features that it read, and the next recurrent state."""
+        features = np.minimum(
+            np.maximum((frames - self._mean) / self._std, -self._clip), self._clip
+        )
+        for layer in self._hidden:
+            features = _ACTIVATIONS[self._activation](layer(features))
+        if self._gru:
+            features = state = self._gru(features, state)
+        return self._output(features), features, state
+
+
 def checked_batch(observ: Any, size: int) -> np.ndarray:
     batch = np.asarray(observ, np.float64)
     if batch.ndim < 2 or batch.size != len(batch) * size:
@@ -119,7 +135,8 @@ class _Dense:
         self.weights, self.biases = _floats(data["weights"]), _floats(data["biases"])
 
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
-        return inputs @ self.weights + self.biases
+        # Row by row, so that a row's rounding does not depend on the size of the batch.
+        return (inputs[:, None] @ self.weights)[:, 0] + self.biases
 
 
 class _GRU:
@@ -143,9 +160,20 @@ class _Choice:
         return logits.argmax(1) + self._start
 
 
+class _Choices:
+    def __init__(self, data: Mapping[str, Any]) -> None:
+        self._shape, self._starts = data["shape"], data["starts"]
+        self._borders = np.cumsum(data["counts"])[:-1]
+
+    def __call__(self, logits: np.ndarray) -> np.ndarray:
+        chosen = np.stack([part.argmax(1) for part in np.hsplit(logits, self._borders)], 1)
+        return (chosen + self._starts).reshape(len(logits), *self._shape)
+
+
 class _Box:
     def __init__(self, data: Mapping[str, Any]) -> None:
         self._shape, self._tanh = data["shape"], data["tanh"]
+        self._dtype = data.get("dtype", "float32")
         self._center, self._radius = np.array(data["center"]), np.array(data["radius"])
         self._low = np.array([-np.inf if bound is None else bound for bound in data["low"]])
         self._high = np.array([np.inf if bound is None else bound for bound in data["high"]])
@@ -153,7 +181,14 @@ class _Box:
     def __call__(self, output: np.ndarray) -> np.ndarray:
         action = (np.tanh(output) if self._tanh else output) * self._radius + self._center
         action = np.clip(action, self._low, self._high)
-        return action.reshape(len(action), *self._shape).astype(np.float32)
+        return action.reshape(len(action), *self._shape).astype(self._dtype)
+
+
+_ACTIONS: dict[str, Callable[[Mapping[str, Any]], Callable[[np.ndarray], np.ndarray]]] = {
+    "discrete": _Choice,
+    "multi_discrete": _Choices,
+    "continuous": _Box,
+}
 
 
 def _floats(values: Any) -> np.ndarray:

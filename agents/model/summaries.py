@@ -2,12 +2,24 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import tensorflow.compat.v1 as tf
 
 from agents.model.graph import CPU
 
 Tensors = Mapping[str, tf.Tensor]
+
+
+class Metrics(NamedTuple):
+    """Named values, as tensors or as what a session made of them."""
+
+    scalars: dict[str, Any]
+    histograms: dict[str, Any]
+
+
+def of(metrics: Metrics) -> tf.Tensor:
+    return merge([scalars(metrics.scalars), histograms(metrics.histograms)])
 
 
 def scalars(values: Tensors) -> tf.Tensor:

@@ -3,13 +3,13 @@
 import tensorflow.compat.v1 as tf
 
 from agents.model.layers import Layers
-from configs import Config
+from configs.sections import ValueLossSettings
 
 
 class SquaredValue:
     """One number, trained on ½(return - value)²."""
 
-    def __init__(self, config: Config, features: int, layers: Layers) -> None:
+    def __init__(self, settings: ValueLossSettings, features: int, layers: Layers) -> None:
         self._output = layers.dense("value/output", features, 1)
 
     def value(self, features: tf.Tensor) -> tf.Tensor:
@@ -32,8 +32,8 @@ class HuberValue(SquaredValue):
 class BucketValue:
     """A distribution over buckets that lie evenly around zero. The value is its expectation."""
 
-    def __init__(self, config: Config, features: int, layers: Layers) -> None:
-        self._count, self._width = config.value_buckets, config.value_bucket_width
+    def __init__(self, settings: ValueLossSettings, features: int, layers: Layers) -> None:
+        self._count, self._width = settings.value_buckets, settings.value_bucket_width
         self._output = layers.dense("value/output", features, self._count)
 
     def value(self, features: tf.Tensor) -> tf.Tensor:

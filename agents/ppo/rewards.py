@@ -4,7 +4,8 @@ import tensorflow.compat.v1 as tf
 
 from agents.model.graph import variable
 from agents.model.normalize import StreamingNormalize
-from configs import Config
+from agents.ppo.returns import mixed_return
+from configs.sections import ReturnSettings
 
 REWARD_CLIP = 10
 
@@ -12,24 +13,43 @@ REWARD_CLIP = 10
 class RewardFilter:
     """Applies `reward_shift`, `normalize_reward` and `reward_scale`, in that order."""
 
-    def __init__(self, config: Config, agents: int) -> None:
-        self._config = config
-        scaled = config.normalize_reward != "none"
+    def __init__(self, settings: ReturnSettings, agents: int) -> None:
+        self._settings, self._agents = settings, agents
+        scaled = settings.normalize_reward != "none"
         self._normalize = StreamingNormalize(
             tf.TensorSpec([]), False, scaled, REWARD_CLIP if scaled else None, "normalize_reward"
         )
         self._return = variable("ppo_temporary/running_return", tf.zeros(agents))
         self.variables = self._normalize.variables
-        self.summary = self._normalize.summary
+        self.statistics = self._normalize.statistics
 
-    def update(self, reward: tf.Tensor, ending: tf.Tensor) -> None:
-        """Takes in one step of every agent. Call it where operations run in order."""
-        reward += self._config.reward_shift
-        if self._config.normalize_reward == "return":
-            reward += self._config.discount * self._return
-            self._return.assign(tf.where_v2(tf.cast(ending, tf.bool), 0.0, reward))
-        self._normalize.update(reward)
+    def begin_episode(self, agents: tf.Tensor) -> None:
+        if self._settings.normalize_reward == "return":
+            tf.scatter_update(self._return, agents, 0.0)
+
+    def take_in(self, reward: tf.Tensor, ending: tf.Tensor) -> None:
+        """Takes equally many steps of each agent, packed. Call it where operations run in order."""
+        reward += self._settings.reward_shift
+        if self._settings.normalize_reward == "return":
+            reward = self._running_returns(reward, ending)
+        self._normalize.take_in(reward)
 
     def transform(self, reward: tf.Tensor) -> tf.Tensor:
-        reward += self._config.reward_shift
-        return self._normalize.transform(reward) * self._config.reward_scale
+        reward += self._settings.reward_shift
+        return self._normalize.transform(reward) * self._settings.reward_scale
+
+    def _running_returns(self, reward: tf.Tensor, ending: tf.Tensor) -> tf.Tensor:
+        """Rₜ = rₜ + discount · Rₜ₋₁, from zero at the start of each episode."""
+        discount, running = self._settings.discount, tf.equal(ending, 0)
+        if reward.shape[0] == self._agents:
+            returns = reward + discount * self._return
+            self._return.assign(tf.where_v2(running, returns, 0.0))
+            return returns
+        reward, running = (tf.reshape(each, [self._agents, -1]) for each in (reward, running))
+        first = reward[:, :1] + discount * self._return[:, None]
+        reward = tf.concat([first, reward[:, 1:]], 1)
+        carried = discount * tf.cast(tf.roll(running, 1, 1), tf.float32)
+        # It is a discounted return with time running backwards.
+        returns = mixed_return(reward[:, ::-1], 0.0, carried[:, ::-1], 1.0)[:, ::-1]
+        self._return.assign(tf.where_v2(running[:, -1], returns[:, -1], 0.0))
+        return returns

@@ -43,6 +43,14 @@ class EpisodeMemory:
         with tf.control_dependencies(writes):
             return self._set_length(rows, length + 1)
 
+    def fill_last(self, field: int, value: int, rows: tf.Tensor) -> tf.Operation:
+        """Sets one field of each row's latest transition, if it has one and the field is zero."""
+        length, buffer = self.length(rows), self._buffers[field]
+        positions = tf.stack([self._rows(rows), tf.maximum(length - 1, 0)], 1)
+        old = buffer.gather_nd(positions)
+        new = tf.where_v2((length > 0) & tf.equal(old, 0), value, old)
+        return tf.raw_ops.ResourceScatterNdUpdate(ref=buffer.handle, indices=positions, updates=new)
+
     def replace(
         self, episodes: Sequence[tf.Tensor], length: tf.Tensor, rows: tf.Tensor | None = None
     ) -> tf.Operation:
@@ -107,8 +115,15 @@ class StepStore:
             )
         self.size.assign_add(count)
 
-    def take(self) -> list[tf.Tensor]:
-        """Returns the steps and empties the store."""
-        positions = tf.range(self.size)
+    def column(self, field: int) -> tf.Tensor:
+        return tf.gather(self._buffers[field], tf.range(self.size))
+
+    def take(self, count: tf.Tensor) -> list[tf.Tensor]:
+        """Removes the oldest `count` steps and returns them."""
+        taken, left = (
+            [tf.gather(buffer, positions) for buffer in self._buffers]
+            for positions in (tf.range(count), tf.range(count, self.size))
+        )
         self.size.assign(0)
-        return [tf.gather(buffer, positions) for buffer in self._buffers]
+        self.extend(left)
+        return taken

@@ -1,5 +1,6 @@
 """Fuses an algorithm and a batch of environments into one step of the graph."""
 
+from collections.abc import Callable
 from typing import Any, Protocol
 
 import tensorflow.compat.v1 as tf
@@ -39,32 +40,38 @@ def simulate(
     return _Simulation(batch_env, algo, log).step(reset)
 
 
-def simulate_many(batch_env: InGraphBatchEnv, algo: Algorithm, log: Any, steps: Any) -> Step:
-    """Up to `steps` steps in one run of the graph, ending with the first that has a summary.
+def simulate_many(
+    batch_env: InGraphBatchEnv, algo: Algorithm, steps: Any, pause: Callable[[], tf.Tensor]
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Up to `steps` steps in one run of the graph, ending early once `pause()` holds.
 
-    `done` and `score` have one entry per step and agent.
+    Returns `done` and `score`, with one entry per step and agent. Nothing is summarised.
     """
-    simulation = _Simulation(batch_env, algo, log)
+    simulation = _Simulation(batch_env, algo, log=None)
 
-    def step(count: tf.Tensor, dones: Any, scores: Any, _: tf.Tensor) -> Any:
+    def step(count: tf.Tensor, _: tf.Tensor, dones: Any, scores: Any) -> Any:
         with tf.control_dependencies([count]):
-            done, score, summary = simulation.step(reset=False)
-        with tf.control_dependencies([done, score, summary]):
-            return count + 1, dones.write(count, done), scores.write(count, score), summary
+            done, score, _ = simulation.step(reset=False)
+        with tf.control_dependencies([done, score]):
+            paused = tf.identity(pause())
+        with tf.control_dependencies([paused]):
+            return count + 1, paused, dones.write(count, done), scores.write(count, score)
 
     def records(dtype: tf.DType) -> tf.TensorArray:
         return tf.TensorArray(dtype, 0, dynamic_size=True, element_shape=[len(batch_env)])
 
-    _, dones, scores, summary = tf.while_loop(
-        lambda count, _, __, summary: (count < steps) & tf.equal(summary, ""),
+    _, _, dones, scores = tf.while_loop(
+        lambda count, paused, *_: (count < steps) & ~paused,
         step,
-        (0, records(tf.bool), records(tf.float32), ""),
+        (0, False, records(tf.bool), records(tf.float32)),
         parallel_iterations=1,
     )
-    return tf.reshape(dones.stack(), [-1]), tf.reshape(scores.stack(), [-1]), summary
+    return tf.reshape(dones.stack(), [-1]), tf.reshape(scores.stack(), [-1])
 
 
 class _Simulation:
+    """If `log` is None, the step leaves out all that only summaries need."""
+
     def __init__(self, batch_env: InGraphBatchEnv, algo: Algorithm, log: Any) -> None:
         self._env, self._algo, self._log = batch_env, algo, log
         self._score = variable("simulate_temporary/score", tf.zeros(len(batch_env)))
@@ -74,7 +81,7 @@ class _Simulation:
 
     def step(self, reset: Any) -> Step:
         env = self._env
-        starting = _indices(tf.logical_or(env.done, reset))
+        starting = _indices(env.done if reset is False else tf.logical_or(env.done, reset))
         begun = when(tf.size(starting) > 0, lambda: self._begin(starting))
         with tf.control_dependencies([begun]):
             observ = env.observ.read_value()
@@ -92,9 +99,11 @@ class _Simulation:
             )
         with tf.control_dependencies([experienced, score, length]):
             ended = when(tf.reduce_any(done), lambda: self._end(done, scored, score, length))
-        with tf.control_dependencies([ended]):
-            logged = when(tf.logical_and(self._log, self._mean_score.count > 0), self._summary)
-        summary = summaries.merge([begun, performed, experienced, ended, logged])
+        summary = ended
+        if self._log is not None:
+            with tf.control_dependencies([ended]):
+                logged = when(tf.logical_and(self._log, self._mean_score.count > 0), self._summary)
+            summary = summaries.merge([begun, performed, experienced, ended, logged])
         with tf.control_dependencies([summary]):
             return tf.identity(scored), tf.identity(score), summary
 
@@ -104,11 +113,11 @@ class _Simulation:
             return tf.identity(self._algo.begin_episode(agents))
 
     def _end(self, done: tf.Tensor, scored: tf.Tensor, score: tf.Tensor, length: tf.Tensor) -> Any:
-        agents = _indices(scored)
-        submitted = [
-            self._mean_score.submit(tf.gather(score, agents)),
-            self._mean_length.submit(tf.gather(length, agents)),
-        ]
+        submitted = []
+        if self._log is not None:
+            agents = _indices(scored)
+            submitted.append(self._mean_score.submit(tf.gather(score, agents)))
+            submitted.append(self._mean_length.submit(tf.gather(length, agents)))
         with tf.control_dependencies(submitted):
             return tf.identity(self._algo.end_episode(_indices(done)))
 

@@ -13,10 +13,10 @@ from agents.runs.folder import CONFIG_NAME
 from configs import Config, loading
 from configs.errors import nearest
 from envs.compat.user_code import names_code
-from envs.spaces import Spaces
 
 PRETRAINED = Path(__file__).with_name("pretrained")
 _MAX_LISTED = 20
+_REMEDIES = {"env": "--env", "network": "--set network=FILE.py:CLASS"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,8 +25,14 @@ class SavedRun:
     config: Config
     is_original: bool
 
-    def checkpoint(self, name: str | None = None) -> Checkpoint:
+    @property
+    def name(self) -> str:
+        """A shipped policy's name, or the folder's whole path."""
+        return self.folder.name if self.folder.parent == PRETRAINED else str(self.folder.resolve())
+
+    def checkpoint(self, name: str | int | None = None) -> Checkpoint:
         """The checkpoint of that name, or the newest complete one."""
+        name = None if name is None else str(name)
         if self.is_original:
             return formats.read_checkpoint(self.folder, self.config, name)
         if name not in (None, "latest"):
@@ -52,9 +58,9 @@ class SavedRun:
     def require_trust(self, config: Config, named: Iterable[str], in_python: bool = False) -> None:
         """Refuses the code that `config` takes from the folder, unless the user `named` it too."""
         named = set(named)
-        for key, remedy in (("env", "--env"), ("network", "--set network=FILE.py:CLASS")):
-            reference = getattr(config, key)
-            if names_code(reference) and reference not in named:
+        for key, reference in code_of(config).items():
+            if reference not in named:
+                remedy = _REMEDIES.get(key, f"--set {key}=FILE.py")
                 advice = f"Supply it yourself with {remedy}, or pass --trust_config"
                 raise RunError(
                     f"The config of {self.folder} names code to run: {key}: {reference!r}. "
@@ -81,19 +87,39 @@ def open_run(folder: str | os.PathLike[str]) -> SavedRun:
 
 
 def pretrained_folder(name: str) -> Path:
-    names = [path.parent.name for path in PRETRAINED.glob(f"*/{CONFIG_NAME}")]
+    names = _pretrained_names()
     if name not in names:
         raise RunError(f"There is no pretrained policy '{name}'.{nearest(name, names)}")
     return PRETRAINED / name
 
 
-def require_matching_sizes(checkpoint: Checkpoint, config: Config, spaces: Spaces) -> None:
-    def describe(observ_size: int, action_size: int, discrete: bool) -> str:
-        kind = "discrete" if discrete else "continuous"
-        return f"{observ_size} observations and {action_size} {kind} actions"
+def open_policy(
+    source: str | os.PathLike[str], checkpoint: str | int | None = None
+) -> tuple[SavedRun, Checkpoint]:
+    """`source` is a run folder, a checkpoint's file in one, or a shipped policy's name."""
+    path = Path(source).expanduser()
+    if path.suffix == ".npz" and path.is_file() and checkpoint is None:
+        path, checkpoint = path.parent, path.name
+    elif str(source) == path.name and not (path / CONFIG_NAME).is_file():
+        names = _pretrained_names()
+        if path.name in names:
+            path = PRETRAINED / path.name
+        elif not path.exists():
+            hint = nearest(path.name, [*names, *(each.name for each in Path().glob("*/"))])
+            raise RunError(f"There is no folder {path}, and no shipped policy of that name.{hint}")
+    run = open_run(path)
+    return run, run.checkpoint(checkpoint)
 
-    observ_size = checkpoint.input_size // config.frame_stack
-    saved = describe(observ_size, checkpoint.action_size, checkpoint.discrete)
-    given = describe(spaces.observ_size, spaces.action_size, spaces.action is None)
-    if saved != given:
-        raise RunError(f"The policy has {saved}, but the environment {config.env} has {given}.")
+
+def code_of(config: Config) -> dict[str, str]:
+    """By setting, the user's code that the config would run."""
+    code = {
+        key: getattr(config, key) for key in ("env", "network") if names_code(getattr(config, key))
+    }
+    if config.env.endswith("QuadrupedEnv-v0") and config.env_args.get("reward_file"):
+        code["env_args.reward_file"] = str(config.env_args["reward_file"])
+    return code
+
+
+def _pretrained_names() -> list[str]:
+    return [path.parent.name for path in PRETRAINED.glob(f"*/{CONFIG_NAME}")]

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from agents.evaluation.actor import Actor
-from agents.evaluation.episodes import Episode, play
+from agents.evaluation.episodes import AnyActor, Episode, play
 from agents.evaluation.video import GIF_FPS, Filming, Sink
-from agents.training import events
+from agents.training.progress import Progress
+from agents.training.reporting import Reporter
 from configs import Config
 from envs.vector.pool import WorkerPool
 
@@ -24,26 +24,34 @@ def evaluation_slots(config: Config, workers: int) -> range:
 class Evaluation:
     """Since it disturbs nothing, when it runs has no bearing on the weights."""
 
-    def __init__(self, config: Config, actor: Actor, pool: WorkerPool, step: int) -> None:
-        self._config, self._actor, self._pool = config, actor, pool
+    def __init__(self, config: Config, pool: WorkerPool, step: int) -> None:
+        self._config, self._pool = config, pool
         self._slots = evaluation_slots(config, pool.size)
         self._last_step = step
+        self._started = time.monotonic()
         self._seconds_spent = 0.0
         self._seconds_per_step: float | None = None
         self._mean_length = 0.0
 
-    def is_due(self, step: int, seconds: float, train_length: float, train_speed: float) -> bool:
-        """`seconds` have passed; training has episodes of `train_length` and `train_speed`."""
+    def is_due(self, progress: Progress, train_length: float | None) -> bool:
+        """`train_length` is that of the latest training episodes."""
         config = self._config
         if not config.eval_episodes:
             return False
+        if progress.step >= config.steps:
+            return True
         if config.eval_every:
-            return step // config.eval_every > self._last_step // config.eval_every
+            return progress.step // config.eval_every > self._last_step // config.eval_every
+        if train_length is None or config.train_length:
+            train_length = config.max_length
         steps = config.eval_episodes * max(train_length, self._mean_length)
-        expected = steps * (self._seconds_per_step or 1 / train_speed)
-        return self._seconds_spent + expected <= config.eval_share * seconds
+        expected = steps * (self._seconds_per_step or 1 / max(progress.steps_per_second, 1e-9))
+        return self._seconds_spent + expected <= config.eval_share * (
+            time.monotonic() - self._started
+        )
 
-    def run(self, step: int, writer: events.EventWriter) -> dict[str, float]:
+    def run(self, step: int, actor: AnyActor, report: Reporter) -> float:
+        """Returns the mean score."""
         config, start = self._config, time.monotonic()
         self._last_step = step
         frames: list[np.ndarray] = []
@@ -57,24 +65,23 @@ class Evaluation:
 
         filming = Filming(self._pool, GIF_FPS, keep_frames)
 
-        def watch(episodes: Sequence[Episode]) -> None:
-            if config.eval_video and len(frames) < _VIDEO_FRAMES:
+        def film(episodes: Sequence[Episode]) -> None:
+            if len(frames) < _VIDEO_FRAMES:
                 filming([episode for episode in episodes if episode.number == 0])
 
-        seed, temperature = [config.seed], config.eval_temperature
         episodes = play(
-            self._actor, self._pool, self._slots, config.eval_episodes, seed, temperature, watch
+            actor,
+            self._pool,
+            self._slots,
+            config.eval_episodes,
+            [config.seed],
+            config.eval_temperature,
+            film if config.eval_video else None,
         )
-        self._mean_length = float(np.mean([episode.length for episode in episodes]))
-        result = {
-            "mean_score": float(np.mean([episode.score for episode in episodes])),
-            "mean_length": self._mean_length,
-        }
-        tagged = {f"simulate/{name}": value for name, value in result.items()}
-        writer.add_summary(events.scalar_summary(tagged), step)
+        report.add_evaluation(step, [episode.tally for episode in episodes])
         if frames:
-            writer.add_summary(events.video_summary(frames, rates[0]), step)
-        seconds = time.monotonic() - start
+            report.add_video(step, frames, rates[0])
+        seconds, steps = time.monotonic() - start, sum(episode.length for episode in episodes)
         self._seconds_spent += seconds
-        self._seconds_per_step = seconds / sum(episode.length for episode in episodes)
-        return result
+        self._seconds_per_step, self._mean_length = seconds / steps, steps / len(episodes)
+        return float(np.mean([episode.score for episode in episodes]))

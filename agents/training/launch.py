@@ -3,6 +3,8 @@
 import contextlib
 import dataclasses
 import gc
+import itertools
+import json
 import shlex
 import threading
 from collections.abc import Callable, Generator, Iterator
@@ -13,17 +15,20 @@ from absl import logging
 
 from agents.runs import checkpoints, metrics
 from agents.runs.checkpoints import Checkpoint
+from agents.runs.files import replacing
+from agents.runs.fitting import fitted_spaces
 from agents.runs.folder import RunFolder
-from agents.runs.opening import require_matching_sizes
+from agents.runs.opening import code_of
 from agents.training.limits import require_feasible
 from agents.training.progress import Progress
 from configs import Config
-from envs.compat.user_code import names_code
 from envs.machine import usable_cores
 from envs.quiet import silenced
 from envs.vector.group import EnvRecipe
 from envs.vector.pool import WorkerPool
-from envs.vector.workers import ProcessWorker, WorkerFactory
+from envs.vector.workers import InProcessWorker, ProcessWorker, WorkerFactory
+
+PARENT_NAME = "parent.json"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,6 +42,10 @@ class Launch:
     start_worker: WorkerFactory = ProcessWorker
     workers: int | None = None  # By default one per usable core.
     make_env: Callable[..., Any] | None = None  # In place of `config.env`.
+
+    @property
+    def is_local(self) -> bool:
+        return self.start_worker in (ProcessWorker, InProcessWorker)
 
     @property
     def recipe(self) -> EnvRecipe:
@@ -56,14 +65,17 @@ def train(launch: Launch, stop: threading.Event | None = None) -> Generator[Prog
     Setting `stop`, or closing the generator, saves and ends the run.
     """
     config, recipe = launch.config, launch.recipe
-    spaces = recipe.probe()
-    require_feasible(config, spaces)
+    spaces = recipe.probe().scaled_by(config.scale_observ)
+    spaces.visible(config.policy_inputs)  # Refuses keys that the observation lacks.
+    size = min(launch.workers or usable_cores(), config.num_agents)
+    require_feasible(config, spaces, recipe if launch.is_local else None, size)
     with contextlib.ExitStack() as stack:
         folder = stack.enter_context(RunFolder(launch.folder, launch.must_be_new))
         latest = checkpoints.read_latest(folder.path)
         start = latest or launch.initial
         if start:
-            require_matching_sizes(start, config, spaces)
+            spaces = fitted_spaces(start, config, spaces)
+        mirror = recipe.mirror(spaces) if config.mirror else None
         if start and start.step >= config.steps and not awaits_score(folder.path, config, start):
             logging.info(
                 "The run already has %s of its %s steps. To go on, raise them with --set steps=N.",
@@ -71,19 +83,26 @@ def train(launch: Launch, stop: threading.Event | None = None) -> Generator[Prog
                 f"{config.steps:,}",
             )
             return
-        size = min(launch.workers or usable_cores(), config.num_agents)
         pool = WorkerPool(recipe, spaces, size, launch.start_worker, config.worker_timeout, stop)
         stack.enter_context(pool)
-        pool.open(range(config.num_agents))
+        agents = range(config.num_agents)
+        pool.note_levels(
+            dict(zip(agents, itertools.cycle(start.levels if start else ()), strict=False))
+        )
+        pool.open(agents)
         with _without_garbage_collection():
             with silenced():
                 from agents.training.trainer import Trainer
-            trainer = Trainer(config, pool, folder, start)
+            trainer = Trainer(config, pool, folder, start, mirror)
         if start and not latest:
             # Before the config, so that no kill leaves a run that would resume from nothing.
             folder.save(trainer.checkpoint(), config.keep_checkpoints)
         folder.begin(config, start.step if start else 0)
         logging.info("%s %s", "Resuming" if latest else "Training in", folder.path)
+        logging.info("%s", _describe_loop(config, size))
+        if start and start.parent:
+            with replacing(folder.path / PARENT_NAME) as file:
+                file.write(json.dumps(start.parent).encode() + b"\n")
         try:
             yield from trainer.run()
         finally:
@@ -110,11 +129,25 @@ def _without_garbage_collection() -> Iterator[None]:
             gc.enable()
 
 
-def _report(saved_step: int, config: Config, folder: Path) -> None:
+def _describe_loop(config: Config, workers: int) -> str:
+    counted = f"{workers} worker{'s' * (workers > 1)}"
+    if config.workers_act:
+        return f"The policy acts in the workers, in NumPy ({counted})."
+    reason = "your own network needs TensorFlow"
+    if config.collect != "rollouts":
+        reason = f"collect is {config.collect}"
+    elif config.act_in == "graph":
+        reason = "act_in is graph"
+    return f"The policy acts in the in-graph loop, since {reason} ({counted})."
+
+
+def _report(saved_step: int | None, config: Config, folder: Path) -> None:
+    if saved_step is None:
+        return
     if saved_step >= config.steps:
         logging.info("Finished. The run is in %s", folder)
-    elif saved_step:
+    else:
         flags = f"--resume={shlex.quote(str(folder))}"
-        if names_code(config.env) or names_code(config.network):
+        if code_of(config):
             flags += " --trust_config"
         logging.info("Saved at step %s. Continue with %s", f"{saved_step:,}", flags)

@@ -1,36 +1,27 @@
-"""Builds the training graph and drives it: logging, evaluating and saving on the way."""
+"""A run's main loop: collect, update, report, save, evaluate."""
 
-import collections
-import concurrent.futures
 import contextlib
 import dataclasses
 import time
 from collections.abc import Iterator
 
-import numpy as np
-import tensorflow.compat.v1 as tf
 from absl import logging
 
-from agents.evaluation.actor import Actor, load
-from agents.model import graph
-from agents.ppo.algorithm import PPOAlgorithm
-from agents.ppo.learner import NOT_FINITE
-from agents.rollout.simulate import simulate_many
 from agents.runs import metrics
 from agents.runs.checkpoints import Checkpoint
 from agents.runs.errors import RunError
 from agents.runs.folder import RunFolder
-from agents.training import events
 from agents.training.evaluation import Evaluation
-from agents.training.loop import Advance, Loop
-from agents.training.pacing import next_run
-from agents.training.progress import Progress
+from agents.training.progress import Progress, Speedometer
+from agents.training.reporting import Reporter
+from agents.training.sources import InGraphSource, WorkerSource
+from agents.training.squashing import warn_if_squashed
 from configs import Config
-from envs.vector.batch import BatchEnv
-from envs.vector.in_graph import InGraphBatchEnv
+from envs.symmetry import Symmetry
 from envs.vector.pool import StoppedError, WorkerPool
 
 _DIVERGED = "These weights were not saved. Lower learning rates or reward_scale may help."
+_STEPS_TO_JUDGE_INPUTS = 2000
 
 
 class DivergedError(RunError):
@@ -38,177 +29,143 @@ class DivergedError(RunError):
 
 
 class Trainer:
-    """Trains from `start`, if given. Variables that it lacks, such as Adam's, begin anew."""
+    """Trains from `start`, if given."""
 
     def __init__(
-        self, config: Config, pool: WorkerPool, folder: RunFolder, start: Checkpoint | None
+        self,
+        config: Config,
+        pool: WorkerPool,
+        folder: RunFolder,
+        start: Checkpoint | None,
+        mirror: Symmetry | None = None,
     ) -> None:
         self._config, self._pool, self._folder = config, pool, folder
-        self._first_step = self.saved_step = start.step if start else 0
-        self._earlier_seconds = start.seconds if start else 0.0
-        self._start_time = self._saved_time = time.monotonic()
-        self._latest: dict[str, float] = {}
-        self._runner = concurrent.futures.ThreadPoolExecutor(1)
-        with tf.Graph().as_default(), tf.device(graph.CPU):
-            seed = [config.seed, self._first_step, 1]  # Evaluation's seeds are shorter.
-            self._env = InGraphBatchEnv(BatchEnv(pool, config.num_agents, seed))
-            step = graph.variable("global_step", tf.constant(self._first_step, tf.int64))
-            self._log = tf.placeholder(tf.bool, (), "should_log")
-            self._steps_per_run = tf.placeholder(tf.int32, (), "steps_per_run")
-            self.algorithm = PPOAlgorithm(self._env, step, True, self._log, config)
-            self.algorithm.update.between_epochs = self._raise_if_stopped
-            self._loop = Loop(folder.path, step, self._log)
-            simulation = simulate_many(self._env, self.algorithm, self._log, self._steps_per_run)
-            self._loop.add_phase("train", *simulation, steps=2 * config.steps + config.num_agents)
-            self.sess = tf.Session(config=graph.session_config(config.use_gpu))
-            self.sess.run(tf.global_variables_initializer())
-            if start:
-                self._restore(start)
-            actor = Actor(self.algorithm.model, self.sess)
-        self._evaluation = Evaluation(config, actor, pool, self._first_step)
+        self._start = start or Checkpoint(0, {})
+        self.saved_step = start.step if start else None
+        kind = WorkerSource if config.workers_act else InGraphSource
+        self._source = kind(config, pool, self._start.step, mirror)
+        if start:
+            self._source.restore(start.arrays)
+        self._evaluation = Evaluation(config, pool, self._start.step)
+        self._report: Reporter | None = None
+        self._saved_time = time.monotonic()
+        self._judges_inputs = config.scale_observ == "box"
+        self._has_shown_graph = bool(self._start.seconds)
 
     def run(self) -> Iterator[Progress]:
         """Trains to `config.steps`, or until the pool's `stop` is set, and saves."""
         try:
-            with self._plain_errors():
-                yield from self._train()
+            start = self._start
+            self._report = report = Reporter(
+                self._config, self._folder.path, start.step, start.seconds
+            )
+            with contextlib.closing(report):
+                yield from self._train(report)
         except StoppedError:
             self._save()
-            yield Progress(self.saved_step)
-        except DivergedError:
-            raise  # Resuming from the weights that did this would only do it again.
+            yield Progress(self._source.step)
+        except FloatingPointError as error:
+            # Resuming from the weights that did this would only do it again.
+            raise DivergedError(f"{error} {_DIVERGED}") from None
         except BaseException as error:
             try:
-                self._save()
+                if self._source.step or not isinstance(error, Exception):
+                    self._save()
             except RunError as unsaved:
                 if not isinstance(error, RunError):  # One full disk needs one message.
                     logging.warning("%s", unsaved)
             raise
         finally:
-            self._runner.shutdown()
-            self.sess.close()
+            self._source.close()
 
     def checkpoint(self) -> Checkpoint:
-        arrays = self.sess.run(self.algorithm.variables)
-        return Checkpoint(int(arrays["ppo/steps"]), arrays, self._pool.spaces, self._seconds())
+        return dataclasses.replace(
+            self._start,
+            step=self._source.step,
+            arrays=self._source.arrays(),
+            spaces=self._pool.spaces,
+            seconds=self._report.seconds if self._report else self._start.seconds,
+            score=None,
+            levels=tuple(self._levels()),
+        )
 
-    def _train(self) -> Iterator[Progress]:
-        config, progress = self._config, Progress(self._first_step)
-        self._describe_run()
-        self._start_time = self._saved_time = time.monotonic()
-        logged = timed = progress.step, self._start_time
-        scores: collections.deque[float] = collections.deque(maxlen=config.num_agents)
+    def _train(self, report: Reporter) -> Iterator[Progress]:
+        config, source, speed = self._config, self._source, Speedometer(self._source.step)
+        progress = Progress(source.step)
         yield progress
-        if progress.step >= config.steps:  # Only the last evaluation was missing.
-            yield Progress(progress.step, eval_score=self._evaluate(progress.step), evaluated=True)
-        while progress.step < config.steps:
-            steps, log = next_run(config, progress.step, logged[0])
-            first = progress.step == self._first_step  # Short, so that progress shows at once.
-            feed = {self._log: log, self._steps_per_run: 1 if first else steps}
-            advance = self._advance(feed)
-            scalars = events.read_scalars(advance.summary)
-            self._latest |= {tag.rpartition("/")[2]: value for tag, value in scalars.items()}
-            scores.extend(advance.scores)
-            now = time.monotonic()
-            if log:
-                speed = (advance.step - logged[0]) / (now - logged[1])
-                self._log_training(advance.step, speed, "simulate/mean_score" in scalars)
-                logged = advance.step, now
-            speed = (advance.step - timed[0]) / (now - timed[1])
-            if first:  # It included preparing the graph, which says nothing of the speed.
-                logged, timed = (logged[0], now), (advance.step, now)
-            score = float(np.mean(scores)) if scores else None
-            progress = Progress(advance.step, speed, score, progress.eval_score)
-            finished = progress.step >= config.steps
-            if finished or now - self._saved_time >= config.checkpoint_seconds:
+        if self._lacks_first_score():
+            yield (progress := self._evaluated(progress, report))
+        while source.step < config.steps:
+            for collecting in source.collect(self._steps_until_pause()):
+                rate = speed.at(source.step + collecting)
+                yield dataclasses.replace(
+                    progress, steps_per_second=rate, collecting=collecting, evaluated=False
+                )
+            report.add_episodes(source.take_episodes())
+            while source.is_full():
+                detailed = report.wants_details(source.step)
+                report.add_update(source.step, source.update(detailed), detailed)
+                self._show_graph(report)
+            if finished := source.step >= config.steps:
+                self._finish(report)
+            if report.is_due(source.step):
+                report.log(source.step, source.statistics(), self._levels())
+                self._judge_inputs(finished)
+            if finished or time.monotonic() - self._saved_time >= config.checkpoint_seconds:
                 self._save()
-            known = "mean_length" in self._latest and not config.train_length
-            length = self._latest["mean_length"] if known else config.max_length
-            due = self._evaluation.is_due(progress.step, now - self._start_time, length, speed)
-            if due or (finished and config.eval_episodes):
-                score = self._evaluate(progress.step)
-                progress = dataclasses.replace(progress, eval_score=score, evaluated=True)
+            progress = Progress(
+                source.step, speed.at(source.step), report.recent_score, progress.eval_score
+            )
+            if self._evaluation.is_due(progress, report.recent_length):
+                progress = self._evaluated(progress, report)
             yield progress
+        if report.dropped_episodes:
+            logging.info("%d surplus episodes were dropped in all.", report.dropped_episodes)
 
-    def _advance(self, feed: dict[tf.Tensor, int]) -> Advance:
-        # Python handles signals in the main thread only, so that must not be inside TensorFlow.
-        running = self._runner.submit(self._loop.advance, self.sess, feed)
-        try:
-            return running.result()
-        except KeyboardInterrupt:
-            self._pool.stop.set()
-            concurrent.futures.wait([running])
-            raise
+    def _steps_until_pause(self) -> int:
+        """Per agent, until the run ends or an evaluation is due."""
+        config, step = self._config, self._source.step
+        target = config.steps
+        if config.eval_every and config.eval_episodes:
+            target = min(target, (step // config.eval_every + 1) * config.eval_every)
+        return -((step - target) // config.num_agents)
 
-    def _log_training(self, step: int, speed: float, has_score: bool) -> None:
-        self._writer("train").add_summary(
-            events.scalar_summary({"simulate/steps_per_second": speed}), step
-        )
-        if has_score:
-            self._write_row(step, "train", self._latest | {"steps_per_second": speed})
+    def _lacks_first_score(self) -> bool:
+        """A fine-tuned run starts with a score, and a finished one may have missed its last."""
+        step = self._source.step
+        if step >= self._config.steps:
+            return True
+        scored = self._start.parent and step == 0 and self._config.eval_episodes
+        return bool(scored and not metrics.read(self._folder.path))
 
-    def _evaluate(self, step: int) -> float:
-        result = self._evaluation.run(step, self._writer("eval"))
-        self._write_row(step, "eval", result)
-        self._folder.save_if_best(
-            dataclasses.replace(self.checkpoint(), score=result["mean_score"])
-        )
-        return result["mean_score"]
+    def _evaluated(self, progress: Progress, report: Reporter) -> Progress:
+        score = self._evaluation.run(progress.step, self._source.actor(), report)
+        self._folder.save_if_best(dataclasses.replace(self.checkpoint(), score=score))
+        return dataclasses.replace(progress, eval_score=score, evaluated=True)
 
-    def _write_row(self, step: int, phase: str, values: dict[str, float]) -> None:
-        row = {"step": step, "seconds": f"{self._seconds():.1f}", "phase": phase}
-        metrics.append(self._folder.path, row | values)
+    def _finish(self, report: Reporter) -> None:
+        self._source.finish()
+        self._show_graph(report)
 
-    def _describe_run(self) -> None:
-        self._writer("eval")  # Opening it discards evaluations that came after the checkpoint.
-        for summary in events.config_summaries(self._config, self._folder.path.name):
-            self._writer("").add_summary(summary, self._first_step)
-        if not self._earlier_seconds:
-            self._writer("train").add_graph(self.sess.graph)
+    def _show_graph(self, report: Reporter) -> None:
+        # Not at the start, since the update joins the graph when it is first needed.
+        if not self._has_shown_graph:
+            report.add_graph(self._source.sess.graph)
+            self._has_shown_graph = True
 
-    def _writer(self, name: str) -> events.EventWriter:
-        writer = self._loop.writer(name, self._first_step + 1)
-        assert writer
-        return writer
+    def _judge_inputs(self, finished: bool) -> None:
+        if self._judges_inputs:
+            arrays = self._source.arrays()
+            if finished or arrays["normalize_observ/count"] >= _STEPS_TO_JUDGE_INPUTS:
+                warn_if_squashed(arrays, self._pool.spaces)
+                self._judges_inputs = False
 
-    def _restore(self, start: Checkpoint) -> None:
-        arrays = start.arrays | {"ppo/steps": np.array(start.step)}
-        wanted = {
-            name: variable
-            for name, variable in self.algorithm.variables.items()
-            if variable.trainable or name in arrays
-        }
-        load(self.sess, wanted, arrays)
+    def _levels(self) -> list[float]:
+        levels = self._pool.levels
+        return [levels[slot] for slot in range(self._config.num_agents) if slot in levels]
 
     def _save(self) -> None:
-        checkpoint = self.checkpoint()
-        if checkpoint.step > self.saved_step:
-            self._folder.save(checkpoint, self._config.keep_checkpoints)
-            self.saved_step = checkpoint.step
+        if self.saved_step is None or self._source.step > self.saved_step:
+            self._folder.save(self.checkpoint(), self._config.keep_checkpoints)
+            self.saved_step = self._source.step
         self._saved_time = time.monotonic()
-
-    def _seconds(self) -> float:
-        return self._earlier_seconds + time.monotonic() - self._start_time
-
-    def _raise_if_stopped(self) -> None:
-        if self._pool.stop.is_set():
-            raise StoppedError
-
-    @contextlib.contextmanager
-    def _plain_errors(self) -> Iterator[None]:
-        """Raises the cause of one of TensorFlow's errors in its place."""
-        try:
-            yield
-        except tf.errors.OpError as error:
-            self._raise_if_stopped()
-            failure = self._env.failure
-            if isinstance(failure, FloatingPointError):
-                raise DivergedError(f"{failure} {_DIVERGED}") from None
-            if failure:
-                raise failure from None
-            if NOT_FINITE in error.message:
-                names = error.message.partition(NOT_FINITE)[2].partition("]")[0]
-                raise DivergedError(f"{NOT_FINITE}{names}. {_DIVERGED}") from None
-            if error.op is None and "tfevents" in error.message:
-                raise RunError(f"Cannot write to {error.message.partition(' [Op')[0]}.") from None
-            raise

@@ -12,10 +12,20 @@ import gymnasium
 import numpy as np
 
 from configs.errors import ConfigError
+from envs.compat import windows
+from envs.compat.hints import likely_cause
 from envs.compat.user_code import describe
 from envs.errors import EnvCrashError, EnvError
-from envs.registry import make
+from envs.labels import Labels, attribute
+from envs.registry import make, portable
 from envs.spaces import Spaces
+from envs.symmetry import Symmetry
+from envs.vector.tally import Tally
+
+# A number beyond this, and far beyond its box and its episode's start, is an explosion. It would
+# ruin the normalizers as surely as a NaN.
+_HUGE = 1e10
+_HUGE_AT_START = 1e18  # The squares of larger numbers do not fit into 32 bits.
 
 
 class Ending(enum.IntEnum):
@@ -28,25 +38,14 @@ class Ending(enum.IntEnum):
 
 
 class StepResults(NamedTuple):
+    """One row per slot."""
+
     observ: np.ndarray
     reward: np.ndarray
     ending: np.ndarray
     # Where an episode ended and a seed was given for the next, that one's first observation.
     first_observ: np.ndarray
-
-    def pack(self) -> np.ndarray:
-        """One row of numbers per transition: a single array is the cheapest thing to send."""
-        columns = [field.reshape(len(self.reward), -1) for field in self]
-        return np.concatenate(columns, 1, dtype=np.float32)
-
-    @classmethod
-    def unpack(cls, table: np.ndarray, shape: tuple[int, ...]) -> "StepResults":
-        size = table.shape[1] // 2 - 1
-        observ, first_observ = table[:, :size], table[:, size + 2 :]
-        ending = table[:, size + 1].astype(np.int32)
-        return cls(
-            observ.reshape(-1, *shape), table[:, size], ending, first_observ.reshape(-1, *shape)
-        )
+    finished: dict[int, Tally]  # By slot.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -58,6 +57,10 @@ class EnvRecipe:
     max_length: int
     # Other limits than `max_length`, by slot.
     slot_lengths: Mapping[int, int] = dataclasses.field(default_factory=dict)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A class from a notebook travels with the recipe, since a worker cannot import it."""
+        return {**vars(self), "env": portable(self.env)}
 
     @property
     def name(self) -> str:
@@ -76,100 +79,154 @@ class EnvRecipe:
 
     def probe(self) -> Spaces:
         """Makes the environment once, to learn its spaces or to fail early."""
-        with contextlib.closing(self.make()) as env:
-            return Spaces.of(env.observation_space, env.action_space)
+        with windows.forbidden(), contextlib.closing(self.make()) as env:
+            return Spaces.of_env(env)
+
+    def mirror(self, spaces: Spaces) -> Symmetry:
+        with windows.forbidden(), contextlib.closing(self.make()) as env:
+            try:
+                return Symmetry.of(env, spaces)
+            except EnvError:
+                raise
+            except Exception as error:
+                raise EnvError(f"Cannot mirror {self.name}: {describe(error)}") from error
 
 
 class EnvGroup:
     """Environments by slot number, each made when its slot is first used."""
 
     def __init__(self, recipe: EnvRecipe, spaces: Spaces) -> None:
+        self.spaces = spaces
+        self.envs: dict[int, gymnasium.Env] = {}
+        self.infos: dict[int, Any] = {}  # Of each slot's latest step.
+        self.kept: dict[str, Any] = {}  # What a job keeps in its worker from one call to the next.
         self._recipe = recipe
-        self._spaces = spaces
-        self._envs: dict[int, gymnasium.Env] = {}
-        self._lengths: dict[int, int] = {}
+        self._tallies: dict[int, Tally] = {}
+        bounds = np.abs([spaces.observ.low, spaces.observ.high])
+        self._limit = np.maximum(10 * np.where(bounds < _HUGE_AT_START, bounds, 0).max(0), _HUGE)
+        self._first_levels: dict[int, float | None] = {}
+        self._first_observs: dict[int, np.ndarray] = {}
 
-    def open(self, slots: Sequence[int]) -> None:
-        for slot in slots:
-            if slot not in self._envs:
-                self._envs[slot] = self._recipe.make()
+    def open(self, slots: Sequence[int], levels: Sequence[float | None] | None = None) -> None:
+        """Makes the environments that are missing, each at its curriculum level if it has one."""
+        for slot, level in zip(slots, levels or [None] * len(slots), strict=True):
+            if slot not in self.envs:
+                self.envs[slot] = self._recipe.make()
+                (self._first_levels[slot],) = self.levels([slot])
+                self._set_level(slot, level)
 
-    def reset(self, slots: Sequence[int], seeds: Sequence[int]) -> np.ndarray:
+    def set_progress(self, slots: Sequence[int], progress: float) -> list[float | None]:
+        """Tells the environments that ask for it how far the run is. Returns their levels."""
+        with self._reporting():
+            for slot in slots:
+                if tell := attribute(self.envs[slot], "set_progress"):
+                    tell(progress)
+        return self.levels(slots)
+
+    def levels(self, slots: Sequence[int]) -> list[float | None]:
+        with self._reporting():
+            levels = [attribute(self.envs[slot], "curriculum_level") for slot in slots]
+        return [_plain_level(level) for level in levels]
+
+    def reset(
+        self, slots: Sequence[int], seeds: Sequence[int], evaluating: bool = False
+    ) -> np.ndarray:
+        """When `evaluating`, an episode does not depend on those before it in a curriculum."""
         self.open(slots)
+        if evaluating:
+            for slot in slots:
+                self._set_level(slot, self._first_levels[slot])
+            self.set_progress(slots, 1.0)
         observs = []
         with self._reporting():
             for slot, seed in zip(slots, seeds, strict=True):
                 # Many environments draw their start from the global generators.
                 random.seed(seed)
                 np.random.seed(seed)
-                observs.append(self._envs[slot].reset(seed=seed)[0])
-                self._lengths[slot] = 0
-        return self._normalized(observs, slots)
+                observs.append(self.envs[slot].reset(seed=seed)[0])
+                self._tallies[slot] = Tally()
+            batch = self._stacked(observs)
+        self._require_within(_HUGE_AT_START, batch, "observation", slots)
+        self._first_observs.update(zip(slots, batch, strict=True))
+        return self.spaces.observ.normalize(batch).astype(np.float32)
 
     def step(
         self, slots: Sequence[int], actions: np.ndarray, next_seeds: Sequence[int] | None = None
-    ) -> np.ndarray:
-        """Returns packed `StepResults`. With `next_seeds`, slots that end start anew at once."""
-        observs, rewards, endings = [], [], []
-        lengths, recipe = self._lengths, self._recipe
-        env_actions: Any = self._spaces.env_action(actions)
-        if self._spaces.action is None:
-            env_actions = env_actions.tolist()
+    ) -> StepResults:
+        """With `next_seeds`, slots whose episodes end start anew at once."""
+        observs, rewards, endings, finished = [], [], [], {}
+        recipe, env_actions = self._recipe, self.spaces.env_action(actions)
         with self._reporting():
-            for slot, action in zip(slots, env_actions, strict=True):
-                observ, reward, terminated, truncated, _ = self._envs[slot].step(action)
-                lengths[slot] += 1
+            for slot, action in zip(slots, _one_by_one(env_actions, self.spaces), strict=True):
+                observ, reward, terminated, truncated, info = self.envs[slot].step(action)
+                if type(reward) is not float:
+                    reward = _plain_reward(reward)
+                tally, ending = self._tallies[slot], 0
+                if terminated:
+                    ending = Ending.TERMINATED
+                elif truncated or tally.length + 1 >= recipe.slot_lengths.get(
+                    slot, recipe.max_length
+                ):
+                    ending = Ending.TRUNCATED
+                tally.add(reward, info, ending != 0)
+                if ending:
+                    finished[slot] = tally
+                self.infos[slot] = info
                 observs.append(observ)
                 rewards.append(reward)
-                if terminated:
-                    endings.append(Ending.TERMINATED)
-                elif truncated or lengths[slot] >= recipe.slot_lengths.get(slot, recipe.max_length):
-                    endings.append(Ending.TRUNCATED)
-                else:
-                    endings.append(Ending.RUNNING)
-            reward = np.array(rewards, np.float32).reshape(len(slots))
-        self._check_finite(reward, "reward", slots)
-        observ = first_observ = self._normalized(observs, slots)
-        ended = [index for index, ending in enumerate(endings) if ending]
-        if ended and next_seeds is not None:
+                endings.append(ending)
+            batch = self._stacked(observs)
+        if not sum(map(abs, rewards)) <= _HUGE:
+            self._require_within(_HUGE, np.array(rewards), "reward", slots)
+        if not np.abs(batch).max() <= _HUGE:
+            starts = np.abs([self._first_observs[slot] for slot in slots])
+            self._require_within(np.maximum(self._limit, 1e3 * starts), batch, "observation", slots)
+        first_observ = observ = self.spaces.observ.normalize(batch).astype(np.float32)
+        if finished and next_seeds is not None:
+            rows = [row for row, ending in enumerate(endings) if ending]
             first_observ = observ.copy()
-            first_observ[ended] = self.reset(
-                [slots[index] for index in ended], [next_seeds[index] for index in ended]
-            )
-        return StepResults(observ, reward, np.array(endings, np.int32), first_observ).pack()
+            first_observ[rows] = self.reset(list(finished), [next_seeds[row] for row in rows])
+        arrays = np.array(rewards, np.float32), np.array(endings, np.int32)
+        return StepResults(observ, *arrays, first_observ, finished)
 
     def render(self, slots: Sequence[int]) -> list[Any]:
         with self._reporting():
-            return [self._envs[slot].render() for slot in slots]
+            return [self.envs[slot].render() for slot in slots]
 
     def steps_per_second(self, slots: Sequence[int]) -> list[float | None]:
-        return [self._envs[slot].metadata.get("render_fps") for slot in slots]
+        periods = [Labels.of(self.envs[slot]).control_period for slot in slots]
+        return [period and round(1 / period, 9) for period in periods]
 
     def close(self) -> None:
-        while self._envs:
-            self._envs.popitem()[1].close()
+        while self.envs:
+            self.envs.popitem()[1].close()
 
-    def _normalized(self, observs: list[Any], slots: Sequence[int]) -> np.ndarray:
-        with self._reporting():
-            if self._spaces.observ_entries:
-                observs = [self._spaces.flatten_observ(observ) for observ in observs]
-            batch = np.array(observs, np.float64)
-        shape = self._spaces.observ.low.shape
+    def _set_level(self, slot: int, level: float | None) -> None:
+        # A level that is only read, being worked out from the progress, needs no restoring.
+        if level is not None and self.levels([slot]) not in ([None], [level]):
+            with self._reporting(), contextlib.suppress(AttributeError):
+                self.envs[slot].set_wrapper_attr("curriculum_level", level)
+
+    def _stacked(self, observs: list[Any]) -> np.ndarray:
+        if self.spaces.observ_entries:
+            observs = [self.spaces.flatten_observ(observ) for observ in observs]
+        batch, shape = np.array(observs, np.float64), self.spaces.observ.low.shape
         if batch.shape[1:] != shape:
             raise EnvCrashError(
                 f"An observation from {self._recipe.name} has shape {batch.shape[1:]}, "
                 f"but its observation_space has {shape}."
             )
-        batch = self._spaces.observ.normalize(batch).astype(np.float32)
-        self._check_finite(batch, "observation", slots)
         return batch
 
-    def _check_finite(self, batch: np.ndarray, kind: str, slots: Sequence[int]) -> None:
-        if not np.isfinite(batch).all():
-            row, *entry = np.argwhere(~np.isfinite(batch))[0].tolist()
+    def _require_within(
+        self, limit: Any, batch: np.ndarray, kind: str, slots: Sequence[int]
+    ) -> None:
+        for row, *entry in np.argwhere(~(np.abs(batch) <= limit))[:1].tolist():
+            value, slot = batch[row, *entry], slots[row]
+            harm = " So large a number would ruin the normalizer." if np.isfinite(value) else ""
             raise EnvCrashError(
-                f"The {kind}{entry or ''} from {self._recipe.name} is {batch[row, *entry]} "
-                f"at step {self._lengths[slots[row]]} of an episode of agent {slots[row]}."
+                f"The {kind}{entry or ''} from {self._recipe.name} is {value:g} "
+                f"at step {self._tallies[slot].length} of an episode of agent {slot}.{harm}"
             )
 
     @contextlib.contextmanager
@@ -177,7 +234,26 @@ class EnvGroup:
         # As text, the traceback survives the way from a worker to the trainer.
         try:
             yield
-        except Exception:
-            raise EnvCrashError(
-                f"An exception arose in {self._recipe.name}:\n{traceback.format_exc().rstrip()}"
-            ) from None
+        except EnvCrashError:
+            raise
+        except (Exception, SystemExit) as error:
+            story = f"{traceback.format_exc()}{likely_cause(error) or ''}".rstrip()
+            raise EnvCrashError(f"An exception arose in {self._recipe.name}:\n{story}") from None
+
+
+def _one_by_one(actions: np.ndarray, spaces: Spaces) -> Any:
+    return actions if spaces.action or spaces.choice_counts else actions.tolist()
+
+
+def _plain_reward(reward: Any) -> float:
+    if np.size(reward) != 1:
+        raise EnvCrashError(f"A reward must be one number, and the environment gave {reward!r}.")
+    return float(np.asarray(reward).item())
+
+
+def _plain_level(level: Any) -> Any:
+    if isinstance(level, np.generic):
+        level = level.item()
+    if not (level is None or isinstance(level, int | float)):
+        raise EnvCrashError(f"curriculum_level must be one number, and it is {level!r}.")
+    return level

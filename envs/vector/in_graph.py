@@ -97,6 +97,8 @@ def _layout(space: Any) -> tuple[tuple[int, ...], tf.DType]:
     kinds = {kind.__name__ for kind in type(space).__mro__}
     if "Discrete" in kinds:
         return (), tf.int32
+    if "MultiDiscrete" in kinds:
+        return (space.nvec.size,), tf.int32
     if "Box" in kinds:
         return space.shape, tf.float32
     raise NotImplementedError(f"The space {type(space).__name__} is not supported.")

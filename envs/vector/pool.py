@@ -1,9 +1,10 @@
 """Spreads environments over workers, and replaces the workers that die or hang."""
 
 import contextlib
+import itertools
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -11,8 +12,9 @@ from absl import logging
 
 from envs.errors import EnvCrashError
 from envs.spaces import Spaces
-from envs.vector.group import Ending, EnvRecipe, StepResults
-from envs.vector.workers import ProcessWorker, WorkerFactory, WorkerLostError
+from envs.vector.group import Ending, EnvGroup, EnvRecipe, StepResults
+from envs.vector.tally import Tally
+from envs.vector.workers import Heartbeat, Job, ProcessWorker, WorkerFactory, WorkerLostError
 
 MAX_LOSSES = 5
 _LOSS_WINDOW_SECONDS = 600
@@ -48,10 +50,12 @@ class WorkerPool:
         self._timeout = timeout
         self._workers = [self._start_worker() for _ in range(size)]
         self._opening: set[int] = set()
+        self._opened: set[int] = set()
         self._running: set[int] = set()
+        # Each slot's curriculum level and the run's progress, which a new worker is told again.
+        self.levels: dict[int, float] = {}
+        self._progress: dict[int, float] = {}
         self._loss_times: list[float] = []
-        blank = np.zeros((1, spaces.observ_size))
-        self._dropped = StepResults(blank, np.zeros(1), np.array([Ending.DROPPED]), blank).pack()
 
     def __enter__(self) -> Self:
         return self
@@ -65,71 +69,174 @@ class WorkerPool:
 
     def open(self, slots: Sequence[int]) -> None:
         """Starts to make the slots' environments, and returns without waiting for them."""
-        for number, indices in self._shares(slots).items():
-            self._workers[number].send("open", [slots[index] for index in indices])
+        self._await_opening()
+        missing = [slot for slot in slots if slot not in self._opened]
+        for number, indices in self._shares(missing).items():
+            share = [missing[index] for index in indices]
+            levels = [self.levels.get(slot) for slot in share]
+            self._workers[number].send(_open, share, levels, [*map(self._progress.get, share)])
             self._opening.add(number)
+        self._opened.update(missing)
 
-    def reset(self, slots: Sequence[int], seeds: Sequence[int]) -> np.ndarray:
-        observ = np.zeros((len(slots), *self.spaces.observ.low.shape), np.float32)
-        pending = list(range(len(slots)))
-        while pending:
-            asked = [slots[index] for index in pending]
-            answers = self._call("reset", asked, [seeds[index] for index in pending])
+    def set_progress(self, slots: Sequence[int], progress: float) -> None:
+        """Tells the environments how far the run is, and notes their `levels`."""
+        self._progress |= dict.fromkeys(slots, progress)
+        self.note_levels(self.ask(EnvGroup.set_progress, slots, progress))
+
+    def note_levels(self, levels: Mapping[int, float | None]) -> None:
+        self.levels |= {slot: level for slot, level in levels.items() if level is not None}
+
+    def reset(
+        self, slots: Sequence[int], seeds: Sequence[int], evaluating: bool = False
+    ) -> np.ndarray:
+        seed_of = dict(zip(slots, seeds, strict=True))
+        observs: dict[int, np.ndarray] = {}
+        while pending := [slot for slot in slots if slot not in observs]:
+            self._require_open(pending)
+            answers = self._call(
+                EnvGroup.reset, pending, [seed_of[slot] for slot in pending], args=(evaluating,)
+            )
             for indices, answer in answers:
-                observ[[pending[index] for index in indices]] = answer
-                self._running.update(asked[index] for index in indices)
-            answered = {pending[index] for indices, _ in answers for index in indices}
-            pending = [index for index in pending if index not in answered]
-        return observ
+                share = [pending[index] for index in indices]
+                observs.update(zip(share, answer, strict=True))
+                self._running.update(share)
+        return np.array([observs[slot] for slot in slots])
 
     def step(
         self, slots: Sequence[int], actions: np.ndarray, next_seeds: Sequence[int] | None = None
     ) -> StepResults:
         """Steps the slots. Those whose worker was lost since their reset end as `DROPPED`."""
-        table = self._dropped.repeat(len(slots), 0)
+        size = self.spaces.observ_size
+        table = np.zeros((len(slots), 2 * size + 2), np.float32)
+        table[:, -1] = Ending.DROPPED
+        finished: dict[int, Tally] = {}
         columns = [actions] if next_seeds is None else [actions, next_seeds]
-        for indices, answer in self._call("step", slots, *columns):
-            table[indices] = answer
-        return StepResults.unpack(table, self.spaces.observ.low.shape)
+        for indices, (rows, ended, levels) in self._call(
+            _step, slots, *columns, among=self._running
+        ):
+            table[indices] = np.frombuffer(rows, np.float32).reshape(len(indices), -1)
+            if ended:
+                finished |= ended
+                self.note_levels(levels)
+        shape = len(slots), *self.spaces.observ.low.shape
+        observ, first_observ = table[:, :size].reshape(shape), table[:, size:-2].reshape(shape)
+        return StepResults(
+            observ, table[:, -2], table[:, -1].astype(np.int32), first_observ, finished
+        )
 
-    def ask(self, method: str, slots: Sequence[int]) -> dict[int, Any]:
-        """By slot, the answers of an `EnvGroup` method such as `render`."""
+    def ask(self, job: Job | str, slots: Sequence[int], *args: Any) -> dict[int, Any]:
+        """By slot, what `job(group, slots, *args)` lists. A name means that method of the group."""
+        self._await_opening()
+        function = getattr(EnvGroup, job) if isinstance(job, str) else job
         return {
             slots[index]: value
-            for indices, answer in self._call(method, slots)
+            for indices, answer in self._call(function, slots, among=self._opened, args=args)
             for index, value in zip(indices, answer, strict=True)
         }
 
-    def _shares(self, slots: Sequence[int], running_only: bool = False) -> dict[int, list[int]]:
+    def run(
+        self, job: Job, slots: Sequence[int], arguments: Callable[[list[int]], tuple[Any, ...]]
+    ) -> Generator[int, None, list[Any]]:
+        """Runs the long `job(group, share, *arguments(share))` on each worker's share of the slots.
+
+        Yields the steps taken so far a few times a second, and returns the workers' results. The
+        replacement of a lost worker starts on its share again.
+        """
+        shares = {n: [slots[i] for i in indices] for n, indices in self._shares(slots).items()}
+        results: dict[int, Any] = {}
+        steps = dict.fromkeys(shares, 0)
+        silent: dict[int, float] = {}  # For each busy worker, the seconds since it was heard from.
+        while len(results) < len(shares):
+            # Opening waits for its answers, which would stall the workers that are busy.
+            idle = [] if silent else [number for number in shares if number not in results]
+            self._require_open([slot for number in idle for slot in shares[number]])
+            for number in idle:
+                self._workers[number].send(job, shares[number], *arguments(shares[number]))
+                fresh = not self._running.issuperset(shares[number])
+                silent[number] = -_EXTRA_SECONDS_TO_START if fresh else 0.0
+                self._running.update(shares[number])
+            if self.stop.is_set():
+                raise StoppedError
+            started, heard = time.monotonic(), False
+            for place, number in enumerate(list(silent)):
+                try:
+                    reply = self._workers[number].receive(0 if place else _POLL_SECONDS)
+                except TimeoutError:
+                    # At most one poll's time counts, which forgives a job that was suspended.
+                    silent[number] += min(time.monotonic() - started, 2 * _POLL_SECONDS)
+                    if silent[number] > self._timeout:
+                        del silent[number]
+                        self._replace(number, f"hung for {self._timeout:g} s")
+                except WorkerLostError as error:
+                    del silent[number]
+                    self._replace(number, str(error))
+                else:
+                    if isinstance(reply, Heartbeat):
+                        silent[number], steps[number], heard = 0.0, reply.steps, True
+                    else:
+                        del silent[number]
+                        results[number] = reply
+            if heard:
+                yield sum(steps.values())
+        return [results[number] for number in shares]
+
+    def results(
+        self, job: Job, slots: Sequence[int], arguments: Callable[[list[int]], tuple[Any, ...]]
+    ) -> list[Any]:
+        """`run`, for a caller who only waits."""
+        running = self.run(job, slots, arguments)
+        while True:
+            try:
+                next(running)
+            except StopIteration as end:
+                return end.value
+
+    def _shares(self, slots: Sequence[int], among: set[int] | None = None) -> dict[int, list[int]]:
         shares: dict[int, list[int]] = {}
         for index, slot in enumerate(slots):
-            if not running_only or slot in self._running:
+            if among is None or slot in among:
                 shares.setdefault(slot % self.size, []).append(index)
         return shares
 
-    def _call(
-        self, method: str, slots: Sequence[int], *columns: Any
-    ) -> list[tuple[list[int], Any]]:
-        """Calls all workers at once, each with its rows. Returns the rows and answer of each."""
+    def _require_open(self, slots: Sequence[int]) -> None:
+        self._await_opening()
+        while not self._opened.issuperset(slots):
+            self.open(slots)
+            self._await_opening()
+
+    def _await_opening(self) -> None:
         while self._opening:
             self._receive(self._opening.pop(), self._timeout + _EXTRA_SECONDS_TO_START)
-        shares = self._shares(slots, running_only=method != "reset")
+
+    def _call(
+        self,
+        job: Job,
+        slots: Sequence[int],
+        *columns: Any,
+        among: set[int] | None = None,
+        args: tuple[Any, ...] = (),
+    ) -> list[tuple[list[int], Any]]:
+        """Calls all workers at once, each with its rows. Returns the rows and answer of each."""
+        self._await_opening()
+        shares = self._shares(slots, among)
         for number, indices in shares.items():
             rows = [
                 column[indices] if isinstance(column, np.ndarray) else [column[i] for i in indices]
                 for column in (slots, *columns)
             ]
-            self._workers[number].send(method, *rows)
+            self._workers[number].send(job, *rows, *args)
         seconds = self._timeout
-        if method == "reset" and not self._running.issuperset(slots):
-            seconds += _EXTRA_SECONDS_TO_START
+        if job is EnvGroup.reset and not self._running.issuperset(slots):
+            seconds += _EXTRA_SECONDS_TO_START  # Many environments load their world only now.
         answers = [(indices, self._receive(number, seconds)) for number, indices in shares.items()]
         return [(indices, answer) for indices, answer in answers if answer is not _LOST]
 
     def _receive(self, number: int, seconds: float) -> Any:
         try:
             # Counting polls rather than reading a clock forgives a job that was suspended.
-            for _ in range(int(seconds / _POLL_SECONDS) + 1):
+            for polls in itertools.count():
+                if polls * _POLL_SECONDS > seconds:
+                    break
                 if self.stop.is_set():
                     raise StoppedError
                 with contextlib.suppress(TimeoutError):
@@ -152,4 +259,24 @@ class WorkerPool:
             )
         logging.warning("Worker %d %s. Replacing it and dropping its episodes.", number, fate)
         self._workers[number] = self._start_worker()
-        self._running = {slot for slot in self._running if slot % self.size != number}
+        self._opened = {slot for slot in self._opened if slot % self.size != number}
+        self._running &= self._opened
+
+
+def _open(
+    group: EnvGroup, slots: list[int], levels: list[float | None], progress: list[float | None]
+) -> None:
+    group.open(slots, levels)
+    for slot, share in zip(slots, progress, strict=True):
+        if share is not None:
+            group.set_progress([slot], share)
+
+
+def _step(group: EnvGroup, slots: list[int], *arguments: Any) -> tuple[bytes, Any, Any]:
+    """One table of numbers is the cheapest thing to send."""
+    results = group.step(slots, *arguments)
+    fields = results.observ, results.first_observ, results.reward, results.ending
+    table = np.concatenate([field.reshape(len(slots), -1) for field in fields], 1, dtype=np.float32)
+    ended = list(results.finished)
+    levels = ended and dict(zip(ended, group.levels(ended), strict=True))
+    return table.tobytes(), results.finished, levels

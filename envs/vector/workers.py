@@ -6,12 +6,16 @@ import os
 import pickle
 import select
 import signal
+import socket
+import struct
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
-from multiprocessing.connection import Connection, Pipe
-from typing import Any, Protocol
+import time
+from collections.abc import Callable, Iterator
+from multiprocessing.connection import Connection
+from types import GeneratorType
+from typing import Any, NamedTuple, Protocol
 
 import cloudpickle
 
@@ -23,20 +27,34 @@ from envs.spaces import Spaces
 from envs.vector.group import EnvGroup, EnvRecipe
 
 SECONDS_TO_CLOSE = 1.0
+_HEARTBEAT_SECONDS = 0.25
+_SECONDS_PER_MESSAGE = 10
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
 class WorkerLostError(Exception):
     """The worker has died. The message says how."""
 
 
-class Worker(Protocol):
-    """Runs methods of an `EnvGroup`, one at a time."""
+class Heartbeat(NamedTuple):
+    """A long job's sign of life, with the number of steps that it has taken."""
 
-    def send(self, method: str, *args: Any) -> None:
-        """Starts a call. A dead worker shows only in `receive`."""
+    steps: int
+
+
+# A function whose first argument is the worker's `EnvGroup`. A long one is a generator, which
+# yields its count of steps so far and returns its result.
+Job = Callable[..., Any]
+
+
+class Worker(Protocol):
+    """Runs jobs, one at a time."""
+
+    def send(self, job: Job, *args: Any) -> None:
+        """Starts a job. A dead worker shows only in `receive`."""
 
     def receive(self, seconds: float) -> Any:
-        """The oldest call's result. Raises its error, `TimeoutError` or `WorkerLostError`."""
+        """A `Heartbeat` or the result. Raises its error, `TimeoutError` or `WorkerLostError`."""
 
     def close(self) -> None:
         """Ends the worker promptly, whatever state it is in."""
@@ -45,33 +63,46 @@ class Worker(Protocol):
 WorkerFactory = Callable[[EnvRecipe, Spaces], Worker]
 
 
-def answer(group: EnvGroup, request: bytes) -> bytes:
-    """The pickled result of a pickled call, or the error that the user should see."""
-    method, args = pickle.loads(request)
+def replies(group: EnvGroup, job: Job, args: tuple[Any, ...]) -> Iterator[Any]:
+    """Runs a job. Yields heartbeats, and then its result or the error that the user should see."""
     try:
-        return pickle.dumps(getattr(group, method)(*args))
-    except (EnvCrashError, EnvError, ConfigError) as error:
-        return pickle.dumps(error)
+        result = job(group, *args)
+        due = 0.0
+        while isinstance(result, GeneratorType):
+            try:
+                steps = next(result)
+            except StopIteration as end:
+                result = end.value
+                break
+            if time.monotonic() >= due:
+                yield Heartbeat(steps)
+                due = time.monotonic() + _HEARTBEAT_SECONDS
+    except (EnvCrashError, EnvError, ConfigError, FloatingPointError) as error:
+        result = error
+    yield result
 
 
-def unpacked(reply: bytes) -> Any:
-    result = pickle.loads(reply)
-    if isinstance(result, Exception):
-        raise result
-    return result
+def answers(group: EnvGroup, request: bytes) -> Iterator[bytes]:
+    """`replies`, pickled."""
+    return map(pickle.dumps, replies(group, *pickle.loads(request)))
+
+
+def raising(reply: Any) -> Any:
+    if isinstance(reply, Exception):
+        raise reply
+    return reply
 
 
 class InProcessWorker:
     def __init__(self, recipe: EnvRecipe, spaces: Spaces) -> None:
         self._group = EnvGroup(recipe, spaces)
-        self._calls: list[tuple[str, tuple[Any, ...]]] = []
+        self._replies: Iterator[Any] = iter(())
 
-    def send(self, method: str, *args: Any) -> None:
-        self._calls.append((method, args))
+    def send(self, job: Job, *args: Any) -> None:
+        self._replies = replies(self._group, job, args)
 
     def receive(self, seconds: float) -> Any:
-        method, args = self._calls.pop(0)
-        return getattr(self._group, method)(*args)
+        return raising(next(self._replies))
 
     def close(self) -> None:
         self._group.close()
@@ -81,7 +112,12 @@ class ProcessWorker:
     """A fresh interpreter. Unlike `multiprocessing`'s, it does not import the main script again."""
 
     def __init__(self, recipe: EnvRecipe, spaces: Spaces) -> None:
-        self._connection, remote = Pipe()
+        first_message = cloudpickle.dumps((recipe, spaces))
+        near, remote = socket.socketpair()
+        for option in (socket.SO_SNDTIMEO, socket.SO_RCVTIMEO):
+            # A frozen worker must not hold the trainer in the middle of a long message.
+            near.setsockopt(socket.SOL_SOCKET, option, struct.pack("ll", _SECONDS_PER_MESSAGE, 0))
+        self._connection = Connection(near.detach())
         self._readable = select.poll()  # Connection.poll would build one for every step.
         self._readable.register(self._connection, select.POLLIN)
         variables = {
@@ -98,12 +134,10 @@ class ProcessWorker:
                 env=os.environ | variables,
                 process_group=0,  # Ctrl-C is for the trainer alone.
             )
-        with contextlib.suppress(OSError):
-            self._connection.send_bytes(cloudpickle.dumps((recipe, spaces)))
+        self._send(first_message)
 
-    def send(self, method: str, *args: Any) -> None:
-        with contextlib.suppress(OSError):
-            self._connection.send_bytes(pickle.dumps((method, args)))
+    def send(self, job: Job, *args: Any) -> None:
+        self._send(pickle.dumps((job, args)))
 
     def receive(self, seconds: float) -> Any:
         if not self._readable.poll(1000 * seconds):
@@ -115,7 +149,7 @@ class ProcessWorker:
             code = self._process.returncode
             cause = signal.strsignal(-code) if code < 0 else f"exit code {code}"
             raise WorkerLostError(f"died ({cause})") from None
-        return unpacked(reply)
+        return raising(pickle.loads(reply))
 
     def close(self) -> None:
         self._connection.close()
@@ -125,6 +159,14 @@ class ProcessWorker:
             self._process.kill()
         self._process.communicate()
 
+    def _send(self, message: bytes) -> None:
+        try:
+            self._connection.send_bytes(message)
+        except BlockingIOError:
+            self._process.kill()
+        except OSError:
+            pass
+
 
 _PROGRAM = "import sys; from envs.vector.workers import serve; serve(int(sys.argv[1]))"
 
@@ -132,8 +174,11 @@ _PROGRAM = "import sys; from envs.vector.workers import serve; serve(int(sys.arg
 def serve(descriptor: int) -> None:
     """Answers the trainer until it hangs up."""
     # A job scheduler signals every process at once, and the trainer needs time to save.
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Unlike SIG_IGN, a handler is not inherited by the programs that an environment starts.
+    for number in _STOP_SIGNALS:
+        signal.signal(number, lambda *_: None)
+        signal.siginterrupt(number, False)
+    os.register_at_fork(after_in_child=_heed_signals)
     threading.Thread(target=_exit_with_trainer, daemon=True).start()
     zero_pages.enable()
     connection = Connection(descriptor)
@@ -142,7 +187,13 @@ def serve(descriptor: int) -> None:
         contextlib.closing(EnvGroup(*connection.recv())) as group,
     ):
         while True:
-            connection.send_bytes(answer(group, connection.recv_bytes()))
+            for reply in answers(group, connection.recv_bytes()):
+                connection.send_bytes(reply)
+
+
+def _heed_signals() -> None:
+    for number in _STOP_SIGNALS:
+        signal.signal(number, signal.SIG_DFL)
 
 
 def _exit_with_trainer() -> None:

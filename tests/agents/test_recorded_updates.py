@@ -10,9 +10,10 @@ import tensorflow.compat.v1 as tf
 
 from agents.model import graph
 from agents.ppo.algorithm import PPOAlgorithm
-from agents.rollout.collectors import Transition
+from agents.rollout.rollout import Transition
 from agents.training.events import read_scalars
 from configs import Config
+from configs.schema import ORIGINAL_WAYS
 from envs.vector.in_graph import InGraphBatchEnv
 from tests.fakes import ScriptedBatch
 
@@ -50,7 +51,7 @@ def replay(recording, junk_values):
     settings = json.loads(str(recording["config"]))
     if settings.pop("network").startswith("Recurrent"):
         settings |= {"network": "recurrent", "gru_units": 100}
-    config = Config(env="recorded", **settings)
+    config = Config(env="recorded", **ORIGINAL_WAYS, **settings)
     length = recording["length"]
     episodes, steps, observ_size = recording["observ"].shape
     padding = np.arange(steps) >= length[:, None]

@@ -56,7 +56,7 @@ def test_actions_come_out_in_the_environments_form():
 @pytest.mark.parametrize(
     ("observ", "action", "named"),
     [
-        (BOX, spaces.MultiDiscrete([2, 2]), "action space MultiDiscrete"),
+        (BOX, spaces.MultiBinary(2), "action space MultiBinary"),
         (BOX, spaces.Dict(a=BOX), "action space Dict"),
         (BOX, spaces.Box(0, 3, (2,), np.int64), "action space Box of int64"),
         (spaces.Tuple([BOX]), BOX, "observation space Tuple"),

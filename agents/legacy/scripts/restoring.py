@@ -11,6 +11,7 @@ from agents.legacy.formats import tf_checkpoints
 from agents.model.graph import name_of
 from agents.runs import checkpoints
 from agents.runs.errors import RunError
+from envs.compat.internals.saver import variables_of
 
 
 def initialize_variables(
@@ -39,8 +40,7 @@ def initialize_variables(
         return
     if resume is False:
         raise RunError(f"{folder} already has a checkpoint, so a new run cannot start there.")
-    # The saver alone knows which variables the program wants, and has no public way to say.
-    wanted = {name_of(each): each for each in saver._var_list}
+    wanted = {name_of(each): each for each in variables_of(saver)}
     if is_ours:
         saved = (
             checkpoints.read_named(folder, checkpoint)

@@ -74,7 +74,7 @@ def _train_own_algorithm(config: tools.AttrDict, env_processes: bool) -> Iterato
         eval_steps = config.eval_episodes * config.max_length
         loop = _define_loop(graph, config.logdir, train_steps, eval_steps)
         saver = utility.define_saver(exclude=[r".*_temporary/"])
-        sess = tf.Session(graph=tf_graph, config=session_config(bool(config.use_gpu)))
+        sess = tf.Session(graph=tf_graph, config=session_config(bool(config.use_gpu), threads=0))
         utility.initialize_variables(sess, saver, config.logdir)
     with contextlib.closing(batch_env), contextlib.closing(sess):
         scores = loop.run(sess, saver, int(config.steps * (1 + eval_steps / train_steps)))

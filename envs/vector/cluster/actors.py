@@ -1,19 +1,21 @@
 """Workers that are Ray actors."""
 
-import collections
 import contextlib
 import dataclasses
+import inspect
 import os
 import pickle
 import textwrap
+from collections.abc import Iterator
 from typing import Any
 
 import ray
 
+from envs.machine import WORKER_VARIABLE
 from envs.spaces import Spaces
 from envs.vector.cluster.shipping import SUBFOLDER
 from envs.vector.group import EnvGroup, EnvRecipe
-from envs.vector.workers import SECONDS_TO_CLOSE, WorkerLostError, answer, unpacked
+from envs.vector.workers import SECONDS_TO_CLOSE, Job, WorkerLostError, answers, raising
 
 
 class RayWorkers:
@@ -39,15 +41,23 @@ class RayWorker:
         self._start = lambda: placed.remote(recipe, spaces)
         self._actor = self._start()
         self._may_start_again = True
-        self._calls: collections.deque[tuple[bytes, ray.ObjectRef]] = collections.deque()
+        self._request = b""
+        self._is_long = False
+        self._pending: Any = None
 
-    def send(self, method: str, *args: Any) -> None:
+    def send(self, job: Job, *args: Any) -> None:
         # As bytes, since Ray is slower with small arrays and delivers them read-only.
-        self._submit(pickle.dumps((method, args)))
+        self._request, self._is_long = pickle.dumps((job, args)), inspect.isgeneratorfunction(job)
+        self._submit()
 
     def receive(self, seconds: float) -> Any:
         try:
-            reply = ray.get(self._calls[0][1], timeout=seconds)
+            if self._is_long and not ray.wait([self._pending], timeout=seconds)[0]:
+                raise TimeoutError
+            if self._is_long:
+                reply = ray.get(next(self._pending))
+            else:
+                reply = ray.get(self._pending, timeout=seconds)
         except TimeoutError:
             raise
         except ray.exceptions.RayError as error:
@@ -56,34 +66,37 @@ class RayWorker:
             self._start_again()
             raise TimeoutError from None
         self._may_start_again = False
-        self._calls.popleft()
-        return unpacked(reply)
+        return raising(pickle.loads(reply))
 
     def close(self) -> None:
-        self.send("close")
+        self.send(EnvGroup.close)
         with contextlib.suppress(ray.exceptions.RayError):
-            ray.get(self._calls[-1][1], timeout=SECONDS_TO_CLOSE)
+            ray.get(self._pending, timeout=SECONDS_TO_CLOSE)
         ray.kill(self._actor)
 
-    def _submit(self, request: bytes) -> None:
-        self._calls.append((request, self._actor.call.remote(request)))
+    def _submit(self) -> None:
+        method = self._actor.stream if self._is_long else self._actor.call
+        self._pending = method.remote(self._request)
 
     def _start_again(self) -> None:
         """Ray may place a new actor on a node whose loss it has yet to notice. Nothing is lost."""
         self._may_start_again = False
         self._actor = self._start()
-        for _ in range(len(self._calls)):
-            self._submit(self._calls.popleft()[0])
+        self._submit()
 
 
 class _Actor:
     def __init__(self, recipe: EnvRecipe, spaces: Spaces) -> None:
+        os.environ[WORKER_VARIABLE] = "1"
         with contextlib.suppress(FileNotFoundError):  # Nothing had to be shipped.
             os.chdir(SUBFOLDER)
         self._group = EnvGroup(recipe, spaces)
 
     def call(self, request: bytes) -> bytes:
-        return answer(self._group, request)
+        return next(answers(self._group, request))
+
+    def stream(self, request: bytes) -> Iterator[bytes]:
+        yield from answers(self._group, request)
 
 
 def _fate(error: Exception) -> str:

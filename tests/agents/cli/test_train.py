@@ -35,6 +35,7 @@ def test_a_run_is_quiet_outlives_a_worker_keeps_others_out_and_saves_on_sigterm(
     )
     try:
         assert trainer.stdout.readline() == f"Training in {run}\n"
+        assert trainer.stdout.readline().startswith("The policy acts in the in-graph loop")
         second = subprocess.run(command, capture_output=True, text=True, timeout=100)
         assert second.returncode == 1
         assert second.stderr == f"Error: Another trainer is already running in {run}.\n"

@@ -107,7 +107,7 @@ def test_first_weights_have_the_originals_distributions():
 )
 def test_noise_is_standard_normal_with_the_stated_correlation(settings, correlation):
     config = Config(env="none", policy_layers=(5,), **settings)
-    noise = make_noise(config, ActorCritic(config, 2, 3, discrete=False), agents=200)
+    noise = make_noise(config, ActorCritic(config, 2, 3, discrete=False), agents=200, seed=0)
     features = tf.tile(FEATURES, [50, 1])
     drawn = np.array([noise(features, tf.constant(tick, tf.int64)) for tick in range(1, 42)])
     assert drawn.std() == pytest.approx(1, abs=0.04)

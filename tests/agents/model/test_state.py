@@ -35,7 +35,7 @@ def test_rewards_are_scaled_by_the_running_returns_deviation():
     config = Config(env="none", normalize_reward="return", discount=0.5, reward_scale=3)
     rewards = RewardFilter(config, agents=1)
     for reward, ending in [(1, 0), (2, 1), (4, 0), (1, 0)]:
-        rewards.update(tf.constant([reward], tf.float32), tf.constant([ending]))
+        rewards.take_in(tf.constant([reward], tf.float32), tf.constant([ending]))
     expected = 3 / np.std([1, 2.5, 4, 3], ddof=1)
     assert rewards.transform(tf.ones([])).numpy() == pytest.approx(expected, rel=1e-3)
 
@@ -44,7 +44,7 @@ def test_rewards_are_shifted_before_they_are_scaled():
     config = Config(env="none", normalize_reward="return", discount=0.5, reward_shift=-1)
     rewards = RewardFilter(config, agents=1)
     for reward in [2, 3, 5]:
-        rewards.update(tf.constant([reward], tf.float32), tf.constant([0]))
+        rewards.take_in(tf.constant([reward], tf.float32), tf.constant([0]))
     expected = (7 - 1) / np.std([1, 2.5, 5.25], ddof=1)
     assert rewards.transform(tf.constant(7.0)).numpy() == pytest.approx(expected, rel=1e-3)
 

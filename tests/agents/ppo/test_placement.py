@@ -69,7 +69,14 @@ def test_networks_and_updates_go_to_the_device_and_have_kernels_there(name, monk
         step(2)
         trace, options = tf.RunMetadata(), tf.RunOptions(trace_level=tf.RunOptions.SOFTWARE_TRACE)
         assert step(1, logging=True, options=options, run_metadata=trace)["policy/kl_change"] > 0
-        learned = [*algorithm.model.weights, *algorithm.update.variables]
+        learned = [
+            *algorithm.model.weights,
+            *(
+                v
+                for name, v in algorithm.variables.items()
+                if "_optimizer" in name or "penalty" in name
+            ),
+        ]
         assert {variable.device for variable in learned} == {STAND_IN}
         definition = sess.graph.as_graph_def()
     nodes = list(with_devices(definition))

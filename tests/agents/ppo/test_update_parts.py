@@ -5,11 +5,13 @@ import pytest
 import tensorflow.compat.v1 as tf
 
 from agents.model.actor_critic import ActorCritic, Sequences
-from agents.ppo.batch import Averager, Batch, choose_minibatches, prepare
+from agents.ppo.batch import Averager, Batch, Grouping, prepare
 from agents.ppo.losses import Loss, Losses
+from agents.ppo.minibatches import choose_minibatches
 from agents.ppo.objectives import PENALTY_RANGE, ClippedRatio, KLPenalty
-from agents.ppo.optimizer import Descent, Plan
-from agents.rollout.collectors import Transition
+from agents.ppo.optimizer import Minimizer, OptimizerSetup
+from agents.ppo.rates import ADAPTIVE_RANGE, LearningRates
+from agents.rollout.rollout import Rollout, Transition
 from configs import Config
 from envs.vector.group import Ending
 
@@ -28,7 +30,7 @@ def prepared(settings, ending, time):
         observ, zeros[:, :0], zeros, tf.tile(zeros, [1, 2]), tf.ones(len(time)),
         tf.constant([int(each) for each in ending]), observ + 100,
     )  # fmt: skip
-    return model, prepare(steps, tf.constant(time), model, settings)[0]
+    return model, prepare(Rollout(steps, tf.constant(time)), model, settings, Grouping(True))[0]
 
 
 ENDINGS = [0, Ending.TERMINATED, Ending.TRUNCATED, 0, 0, Ending.DROPPED]
@@ -53,11 +55,11 @@ def test_gae_can_leave_the_value_target_a_discounted_return():
 
 
 @pytest.mark.parametrize(
-    ("average_over", "per_episode", "mean"), [("steps", [2, 8], 4), ("max_length", [0.4, 0.8], 0.6)]
+    ("padded_length", "per_episode", "mean"), [(None, [2, 8], 4), (10, [0.4, 0.8], 0.6)]
 )
-def test_means_divide_by_real_steps_or_by_max_length(average_over, per_episode, mean):
+def test_means_divide_by_real_steps_or_by_max_length(padded_length, per_episode, mean):
     sequences = Sequences(tf.constant([0, 1, 0]), None, None)
-    averager = Averager.by_sequence(sequences, config(average_over=average_over, max_length=10))
+    averager = Grouping(True, padded_length).averager(sequences)
     values = tf.constant([1.0, 3, 8])
     np.testing.assert_allclose(averager.per_group(values), per_episode)
     assert averager.mean(values).numpy() == pytest.approx(mean)
@@ -70,7 +72,8 @@ def numbered(time):
 
 
 def epoch(settings, batch, recurrent=False, seed=0):
-    count, minibatch = choose_minibatches(settings, recurrent).epoch(batch, tf.constant([seed, 0]))
+    minibatches = choose_minibatches(settings, recurrent)
+    count, minibatch = minibatches.epoch(batch, minibatches.order(batch, tf.constant([seed, 0])))
     return [minibatch(number).target.numpy().tolist() for number in range(count)]
 
 
@@ -110,10 +113,10 @@ def test_penalty_adapts_within_bounds(start, kl, end):
 
 
 def test_shared_loss_weighs_its_terms_and_approximates_the_kl():
-    settings = config(value_loss_coef=0.25, entropy_coef=0.1, network="linear", init_logstd=-1)
+    settings = config(entropy_coef=0.1, network="linear", init_logstd=-1)
     model, batch = prepared(settings, [0, 1], [0, 1])
     model.policy_weights[0].assign([[0.0]])
-    loss = Losses(settings, model, ClippedRatio(settings), Averager.by_sequence).shared(batch)
+    loss = Losses(model, ClippedRatio(settings), Grouping(True), settings, 1.0, 0.25).shared(batch)
     # The old deviation is 1, the new one 1/e, and every sample lies at the mean: the ratio is e.
     expected = {
         "policy": -(1.2 - np.e) / 2,
@@ -137,7 +140,7 @@ def test_shared_loss_weighs_its_terms_and_approximates_the_kl():
         ({}, None, np.nan, 0, 1),
     ],
 )
-def test_descent_clips_schedules_and_stops(settings, stop_kl, slope, distance, steps):
+def test_the_minimizer_clips_schedules_and_stops(settings, stop_kl, slope, distance, steps):
     """On a plane whose gradient has norm 5, with the distance travelled in the KL's place."""
     with tf.Graph().as_default(), tf.Session() as sess:
         point = tf.Variable([0.0, 0.0], use_resource=True)
@@ -146,11 +149,28 @@ def test_descent_clips_schedules_and_stops(settings, stop_kl, slope, distance, s
             height = slope * tf.reduce_sum(point * [3, 4])
             return Loss({"plane": height}, {"policy/approx_kl": tf.norm(point)}, {})
 
-        plan = Plan("policy", loss, [point], "GradientDescentOptimizer", 1.0, 4, stop_kl)
-        settings = config(**settings)
-        descent = Descent(plan, settings, choose_minibatches(settings, False), "/cpu:0")
-        arguments = numbered([0]), tf.constant(1 / 3), tf.zeros(2, tf.int64), lambda: None
-        run = tf.function(lambda: descent.run(*arguments), autograph=False)()
+        settings = config(policy_lr=1.0, **settings)
+        limits = settings.max_grad_norm, stop_kl
+        setup = OptimizerSetup("policy", loss, [point], "GradientDescentOptimizer", 4, *limits)
+        minimizer = Minimizer(setup, choose_minibatches(settings, False), "/cpu:0")
+        rate = LearningRates(settings, 0.01).of("policy", tf.constant(1 / 3))
+        run = tf.function(
+            lambda rate: minimizer.run(numbered([0]), rate, tf.zeros(2, tf.int64), lambda: None),
+            autograph=False,
+        )(rate)
         sess.run(tf.global_variables_initializer())
         assert sess.run(run)["policy/gradient_steps"] == steps
         assert np.linalg.norm(sess.run(point)) == pytest.approx(distance, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("kls", "rate"),
+    [([0.021], 1e-3 / 1.5), ([0.019, 0.0051], 1e-3), ([0.0049], 1.5e-3),
+     ([1] * 20, ADAPTIVE_RANGE[0]), ([0] * 20, ADAPTIVE_RANGE[1])],
+)  # fmt: skip
+def test_the_adaptive_rate_follows_the_kl_within_bounds(kls, rate):
+    rates = LearningRates(config(lr_schedule="adaptive", policy_lr=1e-3, value_lr=2e-3), 0.01)
+    for kl in kls:
+        rates.adapt(tf.constant(kl, tf.float32))
+    assert rates.of("policy", 0.9).numpy() == pytest.approx(rate)
+    assert rates.of("value", 0.9).numpy() == pytest.approx(2e-3)

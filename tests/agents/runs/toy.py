@@ -61,7 +61,7 @@ class Toy(gymnasium.Env):
             case "infinite reward":
                 reward = np.inf
             case "huge reward":
-                reward = 1e30
+                reward = 1e9
         return observ, reward, False, False, {}
 
     def render(self):

@@ -61,7 +61,10 @@ def test_a_seed_fixes_the_run_and_a_run_continues_past_two_to_the_31(tmp_path, c
 def test_an_infinite_loss_is_named_and_its_update_not_saved(tmp_path):
     trigger, run = tmp_path / "fault", tmp_path / "run"
     config = toy.config(
-        f"env_args.trigger={trigger}", "normalize_reward=none", "checkpoint_seconds=1e-6"
+        f"env_args.trigger={trigger}",
+        "normalize_reward=none",
+        "reward_scale=1e12",
+        "checkpoint_seconds=1e-6",
     )
     with pytest.raises(RunError, match=r"met NaN or infinity in .*policy/avg_policy_loss"):
         train_until_failure(config, run, 100, lambda: toy.arm(trigger, "huge reward"))

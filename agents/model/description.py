@@ -1,0 +1,127 @@
+"""Describes a built-in network's policy as plain data, which `NumpyPolicy` and the exports read.
+
+It needs no TensorFlow, so workers and the commands that only play a policy do without it.
+"""
+
+import itertools
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from agents.model import numpy_policy
+from agents.runs.errors import RunError
+from configs import Config
+from envs.spaces import Range, Spaces
+
+OBSERV_CLIP = 5
+# What a normalizer divides by, from the variance and the mean, for each `scale_observ`. They serve
+# arrays and tensors alike. The original's floor assumes inputs of about 1; the other floor is only
+# a little above the rounding of 32-bit numbers.
+DIVISORS: dict[str, Callable[[Any, Any], Any]] = {
+    "box": lambda variance, mean: (variance + 1e-4) ** 0.5 + 1e-8,
+    "statistics": lambda variance, mean: (variance + 1e-12 * mean * mean + 1e-16) ** 0.5,
+}
+Arrays = Mapping[str, np.ndarray]
+
+
+def describe(config: Config, arrays: Arrays, spaces: Spaces) -> dict[str, Any]:
+    """The JSON policy without its metadata, with arrays for the normalizer and the layers.
+
+    It takes only the observations that the policy sees.
+    """
+    spaces = spaces.scaled_by(config.scale_observ)
+    seen = np.tile(spaces.visible(config.policy_inputs), config.frame_stack)
+    mean, std = normalizer_of(config, arrays, seen.size)
+    several = bool(spaces.choice_counts)
+    return {
+        "format": numpy_policy.FORMAT,
+        "format_version": (
+            numpy_policy.MULTI_DISCRETE_VERSION if several else numpy_policy.FORMAT_VERSION
+        ),
+        "observation": _observation(spaces.for_policy(config.policy_inputs)),
+        "action": _action(config, spaces),
+        "frame_stack": config.frame_stack,
+        "normalizer": {"mean": mean[seen], "std": std[seen], "clip": OBSERV_CLIP},
+        "network": _network(config, arrays, spaces, seen),
+    }
+
+
+def normalizer_of(config: Config, arrays: Arrays, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and the divisor, as `StreamingNormalize` has them."""
+    count = fitted(arrays, "normalize_observ/count", ())
+    mean = fitted(arrays, "normalize_observ/mean", (size,))
+    variance = fitted(arrays, "normalize_observ/var_sum", (size,)) / max(count - 1, 1)
+    std = DIVISORS[config.scale_observ](variance, mean) if count > 1 else np.ones(size)
+    return mean.astype(np.float32), std.astype(np.float32)
+
+
+def fitted(arrays: Arrays, name: str, shape: tuple[int, ...]) -> np.ndarray:
+    found = arrays[name].shape if name in arrays else "nothing"
+    if found != shape:
+        raise RunError(
+            f"The checkpoint does not fit the config: {name} needs shape {shape}, "
+            f"and it has {found}."
+        )
+    return arrays[name]
+
+
+def _network(config: Config, arrays: Arrays, spaces: Spaces, seen: np.ndarray) -> dict[str, Any]:
+    def dense(name: str, inputs: int, size: int) -> dict[str, np.ndarray]:
+        return {
+            "weights": fitted(arrays, f"network/policy/{name}/weights", (inputs, size)),
+            "biases": fitted(arrays, f"network/policy/{name}/biases", (size,)),
+        }
+
+    sizes = {"linear": (), "forward": config.policy_layers, "recurrent": config.policy_layers[:-1]}
+    widths = [seen.size, *sizes[config.network]]
+    hidden = [dense(f"hidden_{i}", *pair) for i, pair in enumerate(itertools.pairwise(widths))]
+    features, gru = widths[-1], {}
+    if config.network == "recurrent":
+        features = config.gru_units or config.policy_layers[-1]
+        gru = {
+            "gates": dense("gru/gates", widths[-1] + features, 2 * features),
+            "candidate": dense("gru/candidate", widths[-1] + features, features),
+        }
+    output = dense("mean" if spaces.action else "logits", features, spaces.action_size)
+    for first in hidden[:1] or gru.values() or [output]:
+        first["weights"] = np.delete(first["weights"], np.flatnonzero(~seen), 0)
+    return {"activation": config.activation, "hidden": hidden, "gru": gru or None, "output": output}
+
+
+def _observation(spaces: Spaces) -> dict[str, Any]:
+    entries = [
+        {"keys": keys, "count": count, "start": start}
+        for keys, count, start in spaces.observ_entries
+    ]
+    return {**_range(spaces.observ), "entries": entries}
+
+
+def _action(config: Config, spaces: Spaces) -> dict[str, Any]:
+    if spaces.choice_counts:
+        return {
+            "type": "multi_discrete",
+            "counts": spaces.choice_counts,
+            "starts": spaces.choice_starts,
+            "shape": spaces.choice_shape,
+        }
+    if spaces.action is None:
+        return {"type": "discrete", "count": spaces.action_count, "start": spaces.action_start}
+    return {
+        "type": "continuous",
+        # For the most likely action, squashing the mean and squashing the sample are the same.
+        "tanh": config.action_squash != "none",
+        "dtype": spaces.action_dtype,
+        **_range(spaces.action),
+    }
+
+
+def _range(box: Range) -> dict[str, Any]:
+    """`low` is never above `high`. A reversed box has a negative radius."""
+
+    def listed(values: np.ndarray) -> list[float | None]:
+        return [each if math.isfinite(each) else None for each in np.ravel(values).tolist()]
+
+    fields = {"low": box.lower, "high": box.upper, "center": box.center, "radius": box.radius}
+    return {"shape": box.low.shape, **{name: listed(each) for name, each in fields.items()}}

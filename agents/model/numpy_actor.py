@@ -1,0 +1,110 @@
+"""The exported NumPy policy, with the action heads and the exploration noise that training needs.
+
+Each formula here has its twin in `action_heads` or `exploration`, and tests hold them together.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from agents.model.description import Arrays, describe, fitted
+from agents.model.numpy_policy import PolicyNetwork
+from configs import Config
+from configs.sections import ActionSettings
+from envs.spaces import Spaces
+
+_erfc = np.frompyfunc(math.erfc, 1, 1)
+
+
+class NumpyActor:
+    """Acts on the network's side of the ranges. It is small, and travels to workers as a pickle."""
+
+    def __init__(self, config: Config, arrays: Arrays, spaces: Spaces) -> None:
+        description = describe(config, arrays, spaces)
+        self.network = PolicyNetwork(description)
+        self.observ_size = spaces.observ_size
+        self.history_size = (config.frame_stack - 1) * spaces.observ_size
+        self.memory_size = self.history_size + self.network.state_size
+        self.noise_size = spaces.action_size
+        seen = np.tile(spaces.visible(config.policy_inputs), config.frame_stack)
+        self._seen = slice(None) if seen.all() else np.flatnonzero(seen)
+        self._squash = config.action_squash if spaces.action else "none"
+        self._borders = np.cumsum(spaces.choice_counts)[:-1] if spaces.choice_counts else None
+        self.std = None
+        if spaces.action:
+            shape = description["network"]["output"]["weights"].shape
+            logstd = fitted(arrays, "network/policy/logstd", shape[0 if config.sde_every else 1 :])
+            self.std = np.exp(logstd)
+
+    def __call__(
+        self,
+        observ: np.ndarray,
+        memory: np.ndarray,
+        temperature: float = 0.0,
+        noise: np.ndarray | None = None,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Returns actions and the next memory. A temperature needs standard normal `noise`."""
+        history, state = memory[:, : self.history_size], memory[:, self.history_size :]
+        frames = np.concatenate([history, observ.reshape(len(observ), -1)], 1, dtype=np.float32)
+        output, features, state = self.forward(frames, state)
+        if temperature and noise is not None:
+            output = output + temperature * self.scaled(noise, features)
+        memory = np.concatenate([frames[:, self.observ_size :], state], 1)
+        return self.action(self.sample(output)), memory
+
+    def forward(self, frames: np.ndarray, state: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The means or the logits, the features, and the next recurrent state."""
+        output, features, state = self.network(frames[:, self._seen], state)
+        return np.tanh(output) if self._squash == "mean" else output, features, state
+
+    def scaled(self, noise: np.ndarray, features: np.ndarray) -> np.ndarray:
+        """What to add to the output for a sample, given standard normal numbers."""
+        if self.std is None:  # The largest of logits plus Gumbel noise is a categorical sample.
+            uniform = np.clip(_erfc(-noise / math.sqrt(2)).astype(float) / 2, 1e-30, 1 - 1e-7)
+            return -np.log(-np.log(uniform))
+        if self.std.ndim == 1:
+            return self.std * noise
+        return np.sqrt((np.square(features[:, None]) @ np.square(self.std))[:, 0] + 1e-6) * noise
+
+    def sample(self, output: np.ndarray) -> np.ndarray:
+        if self.std is not None:
+            return output
+        if self._borders is None:
+            return output.argmax(1).astype(np.int32)
+        parts = np.hsplit(output, self._borders)
+        return np.stack([part.argmax(1) for part in parts], 1, dtype=np.int32)
+
+    def action(self, sample: np.ndarray) -> np.ndarray:
+        return np.tanh(sample) if self._squash == "sample" else sample
+
+
+class Exploration:
+    """Training's noise for some agents, each with a generator of its own."""
+
+    def __init__(self, settings: ActionSettings, generators: Sequence[np.random.Generator]) -> None:
+        self._settings, self._generators = settings, generators
+        self._drawn: np.ndarray | None = None
+        self._steps = 0
+
+    def __call__(self, actor: NumpyActor, features: np.ndarray) -> np.ndarray:
+        """What to add to the actor's output at the next step."""
+        settings, last = self._settings, self._drawn
+        self._steps += 1
+        if settings.sde_every:
+            assert actor.std is not None
+            if last is None or self._steps % settings.sde_every == 0:
+                self._drawn = self._normal(actor.std.shape)
+            offset = (features[:, None] @ (actor.std * self._drawn))[:, 0]
+        else:
+            self._drawn = self._normal((actor.noise_size,))
+            if last is not None and (correlation := settings.noise_correlation):
+                self._drawn = correlation * last + (1 - correlation**2) ** 0.5 * self._drawn
+            offset = actor.scaled(self._drawn, features)
+        return offset if settings.temperature == 1 else settings.temperature * offset
+
+    def _normal(self, shape: tuple[int, ...]) -> np.ndarray:
+        drawn = np.empty((len(self._generators), *shape), np.float32)
+        for generator, row in zip(self._generators, drawn, strict=True):
+            generator.standard_normal(None, np.float32, row)
+        return drawn
