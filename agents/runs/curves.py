@@ -132,6 +132,7 @@ def _curve(run: Path, rows: Sequence[metrics.Row], x: str, y: str, name: str | N
     finite = sorted(point for point in points.items() if np.isfinite(point).all())
     xs, values = np.reshape(finite, (-1, 2)).T
     name = name or re.sub(r"^\d{8}T\d{6}-", "", run.name)
+    name = name.encode(errors="replace").decode()  # A folder's name need not be UTF-8.
     return _Curve(name, _settings(open_run(run).config), xs, values)
 
 

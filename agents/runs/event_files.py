@@ -14,10 +14,11 @@ _TAIL_BYTES = 4
 
 
 def rewind(folder: Path, step: int) -> None:
-    """Ends each file before its first summary of a later step than `step`."""
+    """Ends each of our files before its first summary after `step`. Other writers' files stay."""
     for name in _FOLDERS:
         for path in (folder / name).glob("events.out.tfevents.*"):
-            if (length := _length_up_to(path, step)) < path.stat().st_size:
+            is_ours = path.suffix[1:].isdigit() and path.stem == "events.out.tfevents"
+            if is_ours and (length := _length_up_to(path, step)) < path.stat().st_size:
                 os.truncate(path, length)
 
 

@@ -141,6 +141,8 @@ def _plain(name: str, cell: str, mark: str, line: int) -> str:
         if float(number).is_integer():
             return str(int(float(number)))
     if name != "step" and any(form.fullmatch(signed) for form in _NUMBERS.values()):
-        raise _UnreadableError(f"it mixes decimal points and commas, as with '{cell}' in line {line}")
+        raise _UnreadableError(
+            f"it mixes decimal points and commas, as with '{cell}' in line {line}"
+        )
     kind = "a whole number" if name == "step" else "a number"
     raise _UnreadableError(f"line {line} has {cell!r} for {name}, which is not {kind}")

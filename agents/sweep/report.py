@@ -25,10 +25,12 @@ class Outcome(NamedTuple):
 def outcome(trial: Trial) -> Outcome | None:
     """A finished trial's last evaluation or, with evaluation off, its last training score."""
     phase = "eval" if trial.config.eval_episodes else "train"
-    rows = [row for row in metrics.read(trial.folder) if row["phase"] == phase]
+    rows = [
+        row for row in metrics.rows(trial.folder) if row["phase"] == phase and "mean_score" in row
+    ]
     if not (rows and trial.is_finished()):
         return None
-    return Outcome(float(rows[-1]["mean_score"]), float(rows[-1]["seconds"]) / 60)
+    return Outcome(float(rows[-1]["mean_score"]), float(rows[-1].get("seconds", "nan")) / 60)
 
 
 def table(trials: Sequence[Trial]) -> str:

@@ -49,11 +49,17 @@ def test_abandoned_points_leave_tensorboards_files(tmp_path):
         for step in steps:
             writer.add(step, {"score": step})
         writer.close()
+    others, content = (
+        tmp_path / "events.out.tfevents.17.host.1",
+        max((tmp_path / "eval").iterdir()).read_bytes(),
+    )
+    others.write_bytes(content)
     with RunFolder(tmp_path) as folder:
         folder.begin(CONFIG, 20)
     files = sorted((tmp_path / "eval").iterdir())
     events = [event for path in files for event in LegacyEventFileLoader(str(path)).Load()]
     assert [event.step for event in events if event.HasField("summary")] == [10, 20]
+    assert others.read_bytes() == content
 
 
 def test_a_starting_value_that_changes_on_resume_gets_a_warning(tmp_path, caplog):
