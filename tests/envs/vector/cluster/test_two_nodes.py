@@ -84,8 +84,9 @@ def start(cluster, variables, project, pytestconfig):
 def test_shipped_workers_give_the_weights_of_local_ones_and_stay_on_loopback(
     cluster, project, start
 ):
-    trainer = start("steps=400")
-    config = configs.load("pendulum", settings(project, "steps=400"))
+    acting = ["steps=400", "collect=rollouts", "rollout_length=20", "average_over=steps"]
+    trainer = start(*acting)
+    config = configs.load("pendulum", settings(project, *acting))
     list(train(Launch(config, project / "local", workers=1)))
     output = trainer.communicate(timeout=300)[0]
     assert trainer.returncode == 0, output
