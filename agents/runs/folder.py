@@ -26,7 +26,6 @@ ABANDONED = "abandoned"  # The folder for what came after the step from which a 
 _PACKAGES = (
     "minitaur-ppo",
     "tensorflow",
-    "tensorflow-probability",
     "numpy",
     "pybullet",
     "gymnasium",

@@ -66,7 +66,8 @@ def append(folder: Path, row: Mapping[str, object]) -> None:
     path = folder / FILE_NAME
     cells = {heading(name): _cell(value) for name, value in row.items() if value is not None}
     with writing_to(path), path.open("a+b") as file:
-        columns = _columns_if_ours(file)
+        # A device has no header, and reading it might never end.
+        columns = _columns_if_ours(file) if path.is_file() else list(cells)
         if columns and cells.keys() <= set(columns):
             file.write(_encoded([[cells.get(name, "") for name in columns]]))
             return

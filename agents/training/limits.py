@@ -45,14 +45,8 @@ def require_feasible(
                 raise ConfigError(
                     f"{setting} needs continuous actions; {config.env} has discrete ones."
                 )
-    _warn_of_idle_settings(config, spaces)
     _require_memory(config, spaces, recipe, min(workers or usable_cores(), config.num_agents))
-    drops = config.collect == "episodes" and config.surplus_episodes == "drop"
-    if drops and config.update_every < config.num_agents:
-        logging.warning(
-            "update_every is below num_agents. When more episodes end in one step than an update "
-            "has room for, the rest are not learned from."
-        )
+    _warn_of_idle_settings(config, spaces)
 
 
 def _warn_of_idle_settings(config: Config, spaces: Spaces) -> None:
@@ -125,8 +119,9 @@ def _buffer_bytes(config: Config, spaces: Spaces) -> int:
     """A lower bound: the stored steps, one batch's activations, and the weights with Adam's."""
     inputs = spaces.observ_size * config.frame_stack
     running = config.num_agents * config.max_length
+    surplus = config.num_agents - 1 if config.surplus_episodes == "keep" else 0
     stored, learned = {
-        "episodes": (running, config.update_every * config.max_length),
+        "episodes": (running, (config.update_every + surplus) * config.max_length),
         "steps": (2 * running, config.update_steps),
         "rollouts": (0, config.num_agents * config.rollout_length),
     }[config.collect]
