@@ -4,9 +4,11 @@ import dataclasses
 import functools
 import math
 import pathlib
+from typing import Annotated
 
 import numpy as np
 import pybullet_data
+import pydantic
 
 from envs.arguments import Count, Flag, Limit, NonNegative, Number, takes
 from envs.bullet import pybullet
@@ -38,7 +40,7 @@ DUCK_ORIENTATION = (0.5, 0.5, 0.5, 0.5)
 
 
 class WalkingArguments(TaskArguments):
-    urdf_root: str | pathlib.Path | None = None
+    urdf_root: Annotated[pathlib.Path | None, pydantic.BeforeValidator(lambda x: x or None)] = None
     action_repeat: Count = 1
     distance_weight: Number = 1.0
     energy_weight: Number = 0.005
