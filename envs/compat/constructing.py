@@ -64,7 +64,7 @@ def construct(
     if not isinstance(env, gymnasium.Env):
         return OldGymEnv(env, mode)
     can_render = any(interfaces.defines(type(layer), "render") for layer in layers)
-    if mode and not can_render and (mode == "rgb_array" or not _takes_window(constructor)):
+    if mode and not can_render and (mode == "rgb_array" or not _opens_window(constructor)):
         raise EnvError(f"{type(layers[-1]).__name__} has no render(), so {NOT_FILMED}.")
     return env if is_tidy(constructor) else interfaces.PartlyPorted(env)
 
@@ -95,8 +95,12 @@ def _call(
     return constructor(**(kwargs | window if mode == "human" else kwargs))
 
 
-def _takes_window(constructor: Constructor) -> bool:
-    return any(takes(constructor, name) for name in (*_WINDOW_ARGUMENTS, "render_mode"))
+def _opens_window(constructor: Constructor) -> bool:
+    """PyBullet's window shows the robot whether or not the environment has a `render`."""
+    from envs.compat.internals.default_client import has_window
+
+    names = (*_WINDOW_ARGUMENTS, "render_mode")
+    return has_window() or any(takes(constructor, name) for name in names)
 
 
 def _is_stock(constructor: Constructor) -> bool:

@@ -152,7 +152,7 @@ def _call_unconnected(function: Callable[..., Any]) -> Any:
 def _connect(method: int, *args: Any, **kwargs: Any) -> int:
     if _running and _running.direct_only and method == pybullet.SHARED_MEMORY:
         return -1  # Stock environments would take over any server that the user has open.
-    if method in _WITH_WINDOW and (_has_window() or not windows.may_open()):
+    if method in _WITH_WINDOW and (has_window() or not windows.may_open()):
         method, args, kwargs = pybullet.DIRECT, (), {}
         if _running:
             _running.lost_window = True
@@ -165,8 +165,8 @@ def _connect(method: int, *args: Any, **kwargs: Any) -> int:
     return client
 
 
-def _has_window() -> bool:
-    """Whether another environment has the one window that a process can open."""
+def has_window() -> bool:
+    """Whether an environment has the one window that a process can open."""
     methods = (pybullet.getConnectionInfo(physicsClientId=each) for each in _owners)
     return any(each["connectionMethod"] in _WITH_WINDOW for each in methods)
 
