@@ -16,11 +16,14 @@ from configs import Config
 from configs.loading import dump_stored
 
 
-def random_run(folder, spaces, **settings):
-    """Writes a run whose weights, biases and normalizer are random, so that each of them counts."""
+def random_run(folder, spaces, statistics=None, **settings):
+    """Writes a run whose weights, biases and normalizer are random, so that each of them counts.
+
+    `statistics` gives the observations' means and deviations in place of random ones.
+    """
     config = Config(**{"env": "Pendulum-v1", "policy_layers": (12, 8), **settings})
     with tf.Graph().as_default():
-        model = ActorCritic(config, spaces.observ_size, spaces.action_size, spaces.action is None)
+        model = ActorCritic.for_spaces(config, spaces)
     random = np.random.default_rng(0)
     variables = model.policy_variables | {name_of(each): each for each in model.weights}
     arrays = {
@@ -29,6 +32,9 @@ def random_run(folder, spaces, **settings):
     }
     arrays["normalize_observ/count"] = np.array(100)
     arrays["normalize_observ/var_sum"] = random.uniform(2, 50, model.input_size)
+    if statistics:
+        mean, std = np.tile(statistics, config.frame_stack)
+        arrays |= {"normalize_observ/mean": mean, "normalize_observ/var_sum": 99 * std**2}
     folder.mkdir(parents=True)
     (folder / "config.yaml").write_text(dump_stored(config))
     checkpoints.write(checkpoints.Checkpoint(100, arrays, spaces), folder / "model.ckpt-100.npz")

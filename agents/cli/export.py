@@ -44,10 +44,16 @@ def _export(arguments: list[str]) -> None:
 
     from agents.export.writing import export, needs_environment
     from agents.runs.errors import RunError
-    from agents.runs.opening import open_run, pretrained_folder
+    from agents.runs.opening import code_of, open_run, pretrained_folder
+    from configs import idle
 
     run = open_run(FLAGS.logdir or pretrained_folder(FLAGS.pretrained))
     config = run.adjusted(overrides)
+    if FLAGS.format != "original":  # That format stores the settings of training too.
+        idle.warn_in_playback(config)
+    idle.warn_if_given(
+        config, ["eval_temperature"], "in an export, which takes the likeliest action"
+    )
     trusts_environment = True
     if not FLAGS.trust_config:
         named = command.named_code(overrides)
@@ -57,7 +63,8 @@ def _export(arguments: list[str]) -> None:
             if needs_environment(run, config) or FLAGS.format == "original":
                 raise
             # An environment that is neither made nor handed on to the original needs no trust.
-            run.require_trust(config.model_copy(update={"env_args": {}}), [*named, config.env])
+            unused = [code for key, code in code_of(config).items() if key != "network"]
+            run.require_trust(config, named + unused)
             trusts_environment = False
     checkpoint = run.checkpoint(FLAGS.checkpoint)
     outdir = Path(FLAGS.outdir).expanduser()

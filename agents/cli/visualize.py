@@ -76,16 +76,18 @@ def _visualize(arguments: list[str]) -> None:
     if not FLAGS.outdir and FLAGS.video and not FLAGS.gui:
         raise command.UsageError("Give --outdir, the folder for the videos.")
     size, view, slow_motion = _size(), _view(), _slow_motion()
-    if FLAGS.gui and not command.has_display():
-        raise command.UsageError("--gui needs a display, and DISPLAY is not set.")
+    if FLAGS.gui:
+        command.require_display()
     if FLAGS.temperature is not None:
         overrides.append(f"eval_temperature={FLAGS.temperature}")
 
     from agents.evaluation.playback import PlaybackOptions, show
     from agents.runs.opening import open_run, pretrained_folder
+    from configs import idle
 
     run = open_run(FLAGS.logdir or pretrained_folder(FLAGS.pretrained))
     config = run.adjusted(overrides)
+    idle.warn_in_playback(config)
     if not FLAGS.trust_config:
         run.require_trust(config, command.named_code(overrides))
     options = PlaybackOptions(

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,10 @@ from configs import Config
 from envs.spaces import Spaces
 
 
-def write_json(config: Config, checkpoint: Checkpoint, spaces: Spaces, folder: Path) -> None:
+def description_of(
+    config: Config, checkpoint: Checkpoint, spaces: Spaces, interface: Mapping[str, Any]
+) -> dict[str, Any]:
+    """What policy.json holds, with arrays for the weights. ONNX and C are built from it too."""
     metadata = {
         "step": checkpoint.step,
         "score": checkpoint.score,
@@ -22,12 +26,15 @@ def write_json(config: Config, checkpoint: Checkpoint, spaces: Spaces, folder: P
         "config": json.loads(json.dumps(config.model_dump()), parse_constant=str),
     }
     described = describe(config, checkpoint.arrays, spaces)
-    data = {key: described[key] for key in ("format", "format_version")}
-    data |= {"metadata": metadata, **described}
+    heading = {key: described[key] for key in ("format", "format_version")}
+    return {**heading, "metadata": metadata, "interface": interface, **described}
+
+
+def write_json(description: Mapping[str, Any], folder: Path) -> None:
     # A line for each part, so that the metadata can be read without scrolling past the weights.
     lines = [
         f'"{key}": {json.dumps(value, allow_nan=False, default=_float32)}'
-        for key, value in data.items()
+        for key, value in description.items()
     ]
     (folder / "policy.json").write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8")
     shutil.copyfile(numpy_policy.__file__, folder / "numpy_policy.py")

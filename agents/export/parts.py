@@ -52,18 +52,27 @@ class Parts:
         network = description["network"]
         self.activation, self.hidden = network["activation"], network["hidden"]
         self.gru, self.output = network["gru"], network["output"]
-        self.action = action_part(description["action"])
+        self.action = _action_part(description["action"])
         self.observ_size, self.input_size = self.center.size, self.mean.size
         self.history_size = self.input_size - self.observ_size
         self.state_size = len(self.gru["candidate"]["biases"]) if self.gru else 0
         self.memory_size = self.history_size + self.state_size
 
 
-def action_part(action: Mapping[str, Any]) -> Choices | ActionMap:
+def float32_bounds(lower: np.ndarray, upper: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Finite bounds that are rounded inwards, so that an action stays inside a float64 box."""
+    least, most = np.clip([lower, upper], -_LARGEST, _LARGEST).astype(np.float32)
+    inner_least = np.where(least < lower, np.nextafter(least, most), least)
+    return inner_least, np.where(most > upper, np.nextafter(most, inner_least), most)
+
+
+def _action_part(action: Mapping[str, Any]) -> Choices | ActionMap:
     if action["type"] == "discrete":
         return Choices((), [action["count"]], np.array([action["start"]], np.int32))
-    low = [-_LARGEST if bound is None else bound for bound in action["low"]]
-    high = [_LARGEST if bound is None else bound for bound in action["high"]]
-    least, most = np.sort([low, high], 0).clip(-_LARGEST, _LARGEST).astype(np.float32)
+    shape = tuple(action["shape"])
+    if action["type"] == "multi_discrete":
+        return Choices(shape, list(action["counts"]), np.array(action["starts"], np.int32))
+    lower = np.array([-np.inf if bound is None else bound for bound in action["low"]])
+    upper = np.array([np.inf if bound is None else bound for bound in action["high"]])
     center, radius = (np.array(action[key], np.float32) for key in ("center", "radius"))
-    return ActionMap(tuple(action["shape"]), action["tanh"], center, radius, least, most)
+    return ActionMap(shape, action["tanh"], center, radius, *float32_bounds(lower, upper))

@@ -1,4 +1,4 @@
-"""Writes `ActorCritic.play`, between the range maps, as a SavedModel or a TensorFlow Lite model."""
+"""Writes any network's policy, between the range maps, as a SavedModel or a Lite model."""
 
 import re
 import tempfile
@@ -12,6 +12,8 @@ import tensorflow.compat.v1 as tf
 
 from agents.evaluation.actor import Actor
 from agents.export.interface import INTERFACE_NAME, interface_text
+from agents.export.parts import float32_bounds
+from agents.model.actor_critic import ActorCritic
 from agents.runs.checkpoints import Checkpoint
 from agents.runs.errors import RunError
 from configs import Config
@@ -28,7 +30,7 @@ def write_savedmodel(
 ) -> None:
     actor = Actor.restore(config, checkpoint, spaces)
     with actor.sess as sess:
-        inputs, outputs = _signature(actor, spaces)
+        inputs, outputs = _signature(actor.model, spaces, config)
         # Keeps only what acting needs, with the weights as constants.
         names = [tensor.op.name for tensor in [*inputs.values(), *outputs.values()]]
         frozen = tf.graph_util.convert_variables_to_constants(sess, sess.graph_def, names)
@@ -77,23 +79,45 @@ def write_tflite(
         archive.writestr(entry, interface_text(interface))
 
 
-def _signature(actor: Actor, spaces: Spaces) -> tuple[dict[str, tf.Tensor], dict[str, tf.Tensor]]:
-    """The inputs and outputs by name. A policy without a memory has no tensors for it."""
-    observ = tf.placeholder(tf.float32, [None, *spaces.observ.low.shape], "observation")
-    memory = tf.placeholder(tf.float32, [None, actor.memory_size], "memory")
-    flat = tf.reshape(observ, [-1, spaces.observ_size])
-    action, next_memory = actor.model.play(
-        _normalize(flat, spaces.observ), memory if actor.memory_size else flat[:, :0]
-    )
-    inputs = {"observation": observ}
-    outputs = {"action": tf.identity(_env_action(action, spaces), "action")}
-    if actor.memory_size:
-        inputs["memory"], outputs["next_memory"] = memory, tf.identity(next_memory, "next_memory")
+def _signature(
+    model: ActorCritic, spaces: Spaces, config: Config
+) -> tuple[dict[str, tf.Tensor], dict[str, tf.Tensor]]:
+    """The inputs and outputs by name. A policy without a memory has no tensors for it.
+
+    Unlike `ActorCritic.play`, this takes only what the policy sees, and has no slice of zero
+    width, for which LiteRT gives back whole rows.
+    """
+    seen, remembered = spaces.for_policy(config.policy_inputs), []
+    history_size = (config.frame_stack - 1) * seen.observ_size
+    observ = tf.placeholder(tf.float32, [None, *seen.observ.low.shape], "observation")
+    memory = tf.placeholder(tf.float32, [None, history_size + model.state_size], "memory")
+    frames = _normalize(tf.reshape(observ, [-1, seen.observ_size]), seen.observ)
+    if history_size:
+        frames = tf.concat([memory[:, :history_size], frames], 1)
+        remembered.append(frames[:, seen.observ_size :])
+    frames = _spread(frames, np.tile(spaces.visible(config.policy_inputs), config.frame_stack))
+    features, state = model.step(model.observ_filter.transform(frames), memory[:, history_size:])
+    if model.state_size:
+        remembered.append(state)
+    head = model.action_head
+    action = _env_action(head.action(head.mode(head.params(features, 1.0))), spaces)
+    inputs, outputs = {"observation": observ}, {"action": tf.identity(action, "action")}
+    if remembered:
+        inputs["memory"] = memory
+        outputs["next_memory"] = tf.identity(tf.concat(remembered, 1), "next_memory")
     return inputs, outputs
 
 
+def _spread(rows: tf.Tensor, places: np.ndarray) -> tf.Tensor:
+    """Wider rows, with the given numbers where `places` is true and zeros elsewhere."""
+    if places.all():
+        return rows
+    after_a_zero = tf.pad(rows, [[0, 0], [1, 0]])
+    return tf.gather(after_a_zero, (np.cumsum(places) * places).tolist(), axis=1)
+
+
 def _normalize(observ: tf.Tensor, box: Range) -> tf.Tensor:
-    if not box.bounded:
+    if not box.center.any() and (box.radius == 1).all():
         return observ
     # Lite has only 32 bits, whose rounding of the centre shows in a narrow range far from zero.
     rounded = box.center.astype(np.float32)
@@ -103,13 +127,16 @@ def _normalize(observ: tf.Tensor, box: Range) -> tf.Tensor:
 
 def _env_action(action: tf.Tensor, spaces: Spaces) -> tf.Tensor:
     box = spaces.action
+    if spaces.choice_counts:
+        starts = np.array(spaces.choice_starts, np.int32).reshape(spaces.choice_shape)
+        return tf.reshape(action, [-1, *starts.shape]) + starts
     if box is None:
         return action + spaces.action_start
+    least, most = float32_bounds(box.lower, box.upper)
     action = action * _row(box.radius) + _row(box.center)
-    action = tf.minimum(tf.maximum(action, _row(box.low)), _row(box.high))
+    action = tf.minimum(tf.maximum(action, _row(least)), _row(most))
     return tf.reshape(action, [-1, *box.low.shape])
 
 
 def _row(values: np.ndarray) -> tf.Tensor:
-    largest = np.finfo(np.float32).max
-    return tf.constant(np.clip(np.ravel(values), -largest, largest), tf.float32)
+    return tf.constant(np.ravel(values), tf.float32)

@@ -1,22 +1,23 @@
 """Checks an export, and moves its files into place only once all of them are written."""
 
-import contextlib
+import dataclasses
 import filecmp
-import json
 import os
 import tempfile
 from pathlib import Path
-from typing import Any
 
 from absl import logging
 
+from agents.export.c_format import write_c
 from agents.export.interface import interface_of
+from agents.export.json_format import description_of, write_json
+from agents.export.onnx_format import write_onnx
 from agents.legacy.export import write_original
 from agents.runs.checkpoints import Checkpoint
 from agents.runs.errors import RunError, writing_to
 from agents.runs.fitting import fitted_spaces
 from agents.runs.opening import SavedRun
-from configs import Config
+from configs import Config, ConfigError
 from envs.errors import EnvError
 from envs.labels import Labels
 from envs.quiet import silenced
@@ -60,6 +61,8 @@ def export(
     recipe, spaces = EnvRecipe(config.env, config.env_args, config.max_length), checkpoint.spaces
     if not spaces or needs_environment(run, config):
         spaces = fitted_spaces(checkpoint, config, recipe.probe())
+    elif format != "original":
+        spaces = _labelled(spaces, recipe, trusts_environment)
     spaces = spaces.scaled_by(config.scale_observ)
     if format == "original":  # Its config records the folder, so it is written in place.
         write_original(config, checkpoint, spaces, outdir.absolute())
@@ -67,8 +70,7 @@ def export(
     # Beside the destination, so that moving the files is a matter of renaming them.
     nearest_folder = next(each for each in (outdir, *outdir.absolute().parents) if each.exists())
     with writing_to(outdir), tempfile.TemporaryDirectory(".partial", ".", nearest_folder) as name:
-        interface = interface_of(spaces, _labels(recipe, trusts_environment))
-        _write(format, config, checkpoint, spaces, interface, Path(name).absolute())
+        _write(format, config, checkpoint, spaces, Path(name).absolute())
         moves = {path: outdir / path.name for path in sorted(Path(name).iterdir())}
         for source, target in moves.items():
             if not (target.is_file() and filecmp.cmp(source, target, shallow=False)):
@@ -82,40 +84,36 @@ def _refuse_existing(path: Path) -> None:
         raise RunError(f"{path} exists already. Remove it, or choose another --outdir.")
 
 
-def _labels(recipe: EnvRecipe, trusts_environment: bool) -> Labels:
-    """From the environment. The policy is whole without them, so their absence is no error."""
-    remedy = "Pass --trust_config to let the environment say."
+def _labelled(spaces: Spaces, recipe: EnvRecipe, trusts_environment: bool) -> Spaces:
+    """Asks the environment for the labels that older checkpoints lack, if it can be made."""
+    if spaces.labels != Labels():
+        return spaces
+    remedy = "If the environment has them, pass --trust_config."
     if trusts_environment:
         try:
-            with contextlib.closing(recipe.make()) as env:
-                return Labels.of(env)
-        except EnvError as error:
+            found = recipe.probe()
+        except (EnvError, ConfigError) as error:  # The policy is whole without them.
             remedy = str(error)
+        else:
+            layout = spaces.observ_entries, spaces.observ_size
+            if not spaces.entry_sizes and (found.observ_entries, found.observ_size) == layout:
+                spaces = dataclasses.replace(spaces, entry_sizes=found.entry_sizes)
+            return dataclasses.replace(spaces, labels=found.labels)
     logging.warning(
-        "The export states no control period or names, which the checkpoint lacks. %s", remedy
+        "The export states no control period or names, since the checkpoint has none. %s", remedy
     )
-    return Labels()
+    return spaces
 
 
 def _write(
-    format: str,
-    config: Config,
-    checkpoint: Checkpoint,
-    spaces: Spaces,
-    interface: dict[str, Any],
-    folder: Path,
+    format: str, config: Config, checkpoint: Checkpoint, spaces: Spaces, folder: Path
 ) -> None:
-    with silenced():  # These load TensorFlow and ONNX, which the checks should not wait for.
-        from agents.export import c_format, json_format, onnx_format, tensorflow_formats
-    if format == "savedmodel":
-        tensorflow_formats.write_savedmodel(config, checkpoint, spaces, interface, folder)
-    elif format == "tflite":
-        tensorflow_formats.write_tflite(config, checkpoint, spaces, interface, folder)
-    elif format == "json":
-        json_format.write_json(config, checkpoint, spaces, folder)
-    else:
-        with tempfile.TemporaryDirectory() as scratch:
-            json_format.write_json(config, checkpoint, spaces, Path(scratch))
-            description = json.loads(Path(scratch, "policy.json").read_bytes())
-        write = {"onnx": onnx_format.write_onnx, "c": c_format.write_c}[format]
-        write(description | {"interface": interface}, folder)
+    interface = interface_of(spaces, config.policy_inputs)
+    if format in _DESCRIBED_FORMATS:
+        write = {"json": write_json, "onnx": write_onnx, "c": write_c}[format]
+        write(description_of(config, checkpoint, spaces, interface), folder)
+        return
+    with silenced():  # Only these formats need TensorFlow.
+        from agents.export.tensorflow_formats import write_savedmodel, write_tflite
+    convert = write_savedmodel if format == "savedmodel" else write_tflite
+    convert(config, checkpoint, spaces, interface, folder)

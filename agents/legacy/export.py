@@ -1,5 +1,6 @@
 """Writes a policy as a folder that the original's `SimplePPOPolicy` restores on TensorFlow 1.15."""
 
+import dataclasses
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -9,16 +10,19 @@ from absl import logging
 
 from agents.legacy.formats import environments, settings, tagged_yaml, variables
 from agents.legacy.formats.tagged_yaml import Name, Partial
+from agents.model.description import normalizer_of
 from agents.runs.checkpoints import Checkpoint
 from agents.runs.errors import RunError, writing_to
 from agents.runs.folder import CONFIG_NAME
 from configs import Config
 from envs.quiet import silenced
-from envs.spaces import Spaces
+from envs.spaces import Range, Spaces
 
 _PACKAGE = "pybullet_envs.minitaur.agents"
 _NETWORKS = {ours: old for old, ours in settings.NETWORK_CLASSES.items()}
 _LARGEST_COUNT = 2**31 - 1
+_ADDED_TO_VARIANCE, _ADDED_TO_STD = 1e-4, 1e-8  # By the original's normalizer.
+_ONLY_OUR_ARGUMENTS = ("randomize", "vary_start", "max_episode_steps", "render_mode")
 
 
 def write_original(config: Config, checkpoint: Checkpoint, spaces: Spaces, outdir: Path) -> None:
@@ -26,6 +30,8 @@ def write_original(config: Config, checkpoint: Checkpoint, spaces: Spaces, outdi
         raise RunError(f"The original cannot express this policy: {reason}.")
     if (outdir / CONFIG_NAME).exists():
         raise RunError(f"{outdir} already holds a run. Choose another --outdir.")
+    if config.scale_observ != "box":
+        checkpoint = _scaled_by_box(config, checkpoint, spaces)
     arrays = _weights(config, checkpoint) | _normalizers(checkpoint)
     text = tagged_yaml.dump(_settings(config, outdir), Name(f"{_PACKAGE}.tools.attr_dict.AttrDict"))
     with writing_to(outdir):
@@ -57,10 +63,36 @@ def _obstacle(config: Config, spaces: Spaces) -> str | None:
             bool(spaces.observ_entries) or observ.low.ndim != 1 or spaces.action.low.ndim != 1
         ),
         "SimplePPOPolicy scales by the environment's ranges, and one is infinite or empty": not (
-            observ.bounded and spaces.action.bounded and (observ.high > observ.low).all()
+            observ.bounded and spaces.action.bounded and (observ.high != observ.low).all()
         ),
+        "a bound of its observations has low above high": (observ.low > observ.high).any(),
     }
     return next((reason for reason, applies in obstacles.items() if applies), None)
+
+
+def _scaled_by_box(config: Config, checkpoint: Checkpoint, spaces: Spaces) -> Checkpoint:
+    """With statistics under which the original's network gets the same inputs as ours."""
+    box = Range(spaces.observ.low, spaces.observ.high)
+    mean, std = normalizer_of(config, checkpoint.arrays, spaces.observ_size)
+    divisor, least = std / box.radius, _ADDED_TO_VARIANCE**0.5 + _ADDED_TO_STD
+    # Scaling the weights instead would move the point at which an input is clipped.
+    if (divisor < least).any():
+        index, names = int(divisor.argmin()), spaces.labels.observation_names
+        name = f" ({names[index]})" if isinstance(names, list) and index < len(names) else ""
+        raise RunError(
+            f"The original cannot express this policy: observation {index}{name} deviates by "
+            f"{std[index]:.2g} in a box from {box.low[index]:g} to {box.high[index]:g}, and the "
+            f"original's normalizer cannot divide by less than {least * box.radius[index]:.2g} "
+            "there. Train with scale_observ=box, or choose another --format."
+        )
+    count = max(int(checkpoint.arrays["normalize_observ/count"]), 2)  # Fewer are not divided.
+    statistics = {
+        "normalize_observ/count": np.array(count),
+        "normalize_observ/mean": box.normalize(mean),
+        "normalize_observ/var_sum": ((divisor - _ADDED_TO_STD) ** 2 - _ADDED_TO_VARIANCE)
+        * (count - 1),
+    }
+    return dataclasses.replace(checkpoint, arrays=checkpoint.arrays | statistics)
 
 
 def _weights(config: Config, checkpoint: Checkpoint) -> dict[str, np.ndarray]:
@@ -104,8 +136,9 @@ def _settings(config: Config, outdir: Path) -> dict[str, Any]:
     if not stock:
         # As text, since the original cannot load a config that names a class it lacks.
         return values | {"env": config.env, "env_args": config.env_args}
-    only_ours = ("randomize", "max_episode_steps", "render_mode")
-    args = {key: value for key, value in config.env_args.items() if key not in only_ours}
+    args = {key: each for key, each in config.env_args.items() if key not in _ONLY_OUR_ARGUMENTS}
+    if left_out := [key for key in config.env_args if key not in args]:
+        logging.info("The original's environment lacks these env_args: %s.", ", ".join(left_out))
     return values | {"env": Partial(stock, keywords=args | {"env_randomizer": None})}
 
 

@@ -54,6 +54,7 @@ def opened(format, outdir, flatten=lambda observation: observation):
         outputs = call(observation=np.float32([flatten(each) for each in batch]), **carried)
         assert set(outputs) == ({"action", "next_memory"} if carried else {"action"})
         if carried:
+            assert outputs["next_memory"].shape == carried["memory"].shape
             carried["memory"] = outputs["next_memory"]
         return np.array(outputs["action"])
 

@@ -1,4 +1,3 @@
-import functools
 import json
 import shutil
 import subprocess
@@ -29,17 +28,37 @@ NESTED = spaces.Dict(
     arm=spaces.Dict(angles=box([-3, -3], [3, 3]), gear=spaces.Discrete(3, start=1)),
     touch=spaces.MultiBinary(2),
 )
+# A large mean with a tiny deviation, an input that is tiny altogether, and one that is huge.
+FAINT = box([999.99, -1e-6, -3e9], [1000.01, 1e-6, 1e9])
+HIDDEN_ARM = {"policy_inputs": ["touch", "view"]}
+THREE_KEYS = spaces.Dict([("touch", NESTED["touch"]), ("arm", NESTED["arm"]), ("view", BOUNDED)])
+REVERSED = box([-2, 0], [2, 0.5])
+REVERSED.low, REVERSED.high = np.float32([2, 0]), np.float32([-1, 0.5])
+BY_BOX = {"scale_observ": "box"}
 CASES = {
-    "continuous": (BOUNDED, ACTIONS, {}),
-    "squashed": (BOUNDED, ACTIONS, {"action_squash": "sample", "activation": "elu"}),
+    "continuous": (BOUNDED, ACTIONS, BY_BOX),
+    "squashed": (BOUNDED, REVERSED, {"action_squash": "sample", "activation": "elu"}),
     "unbounded": (
         spaces.Box(-np.inf, np.inf, (2, 3)),
         box([[-np.inf, 0], [-LARGEST, -1]], [[np.inf, np.inf], [LARGEST, 1]]),
         {"action_squash": "none", "network": "linear"},
     ),
     "discrete": (NESTED, spaces.Discrete(5, start=-2), {"activation": "tanh"}),
-    "stacked": (BOUNDED, ACTIONS, {"frame_stack": 3}),
-    "recurrent": (BOUNDED, ACTIONS, {"network": "recurrent", "frame_stack": 2, "sde_every": 4}),
+    "several choices": (
+        THREE_KEYS,
+        spaces.MultiDiscrete([[3, 1], [2, 4]], start=[[-1, 5], [0, 2]]),
+        {"network": "recurrent", "policy_layers": (8,), **HIDDEN_ARM, **BY_BOX},
+    ),
+    "faint": (
+        FAINT,
+        ACTIONS,
+        {"statistics": ([1000.001, 1e-7, -1e9], [0.004, 5e-7, 1e9]), "frame_stack": 3},
+    ),
+    "recurrent": (
+        THREE_KEYS,
+        ACTIONS,
+        {"network": "recurrent", "frame_stack": 2, "sde_every": 4, **HIDDEN_ARM, **BY_BOX},
+    ),
 }
 OWN_NETWORK = """
 import agents
@@ -95,9 +114,27 @@ def test_agrees_with_the_policy(case, format, tmp_path):
     run, policy, observ = case
     outdir = tmp_path / "new földer" / "out"
     assert export(run, format, outdir) == 0
-    flatten = functools.partial(spaces.flatten, observ) if observ is NESTED else np.asarray
+
+    def flatten(observation):
+        if not isinstance(observ, spaces.Dict):
+            return observation
+        keys = HIDDEN_ARM["policy_inputs"] if observ is THREE_KEYS else observ
+        return np.concatenate([spaces.flatten(observ[key], observation[key]) for key in keys])
+
     assert_agrees(opened(format, outdir, flatten), policy, observ, any_shape=format == "c")
     assert not list(tmp_path.rglob(".*"))
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_actions_stay_inside_a_float64_box(format, tmp_path):
+    # Both bounds would round outwards.
+    actions = spaces.Box(-0.1, 0.3, (4,), np.float64)
+    both = Spaces.of(box([-9] * 3, [9] * 3), actions)
+    run = random_run(tmp_path / "run", both, network="linear", action_squash="none")
+    assert export(run, format, tmp_path) == 0
+    taken = np.float64(opened(format, tmp_path)(np.random.default_rng(0).uniform(-9, 9, (50, 3))))
+    assert -0.1 <= taken.min() < -0.1 + 1e-7
+    assert 0.3 - 1e-7 < taken.max() <= 0.3
 
 
 def test_own_network_needs_trust_and_a_tensorflow_format(tmp_path, capsys):
@@ -134,10 +171,11 @@ def test_a_run_of_the_original_takes_its_ranges_from_the_environment(tmp_path):
     assert_agrees(exported.act, policy, spaces.Box(-1, 1, (5,)))
 
 
-def test_the_original_format_opens_as_the_same_policy(tmp_path, capsys):
+@pytest.mark.parametrize("scale_observ", ["box", "statistics"])
+def test_the_original_format_opens_as_the_same_policy(tmp_path, capsys, scale_observ):
     observ = box([-1, -1, -8], [1, 1, 8])
     both = Spaces.of(observ, box([-2], [2]))
-    run = random_run(tmp_path / "run", both, value_layers=(4,))
+    run = random_run(tmp_path / "run", both, value_layers=(4,), scale_observ=scale_observ)
     out = tmp_path / "out"
     assert export(run, "original", out) == 0
     assert f"logdir: {out}\n" in (out / "config.yaml").read_text()
@@ -153,8 +191,8 @@ def test_json_is_strict_and_describes_itself(recurrent):
     assert data["observation"]["low"] == [None] * 3
     assert data["metadata"]["step"] == 100
     assert data["metadata"]["config"]["env_args"] == {"limit": "Infinity"}
-    with pytest.raises(ValueError, match="format version 2"):
-        agents.NumpyPolicy(data | {"format_version": 2})
+    with pytest.raises(ValueError, match="format version 3"):
+        agents.NumpyPolicy(data | {"format_version": 3})
     with pytest.raises(ValueError, match="not a policy"):
         agents.NumpyPolicy([])
 
