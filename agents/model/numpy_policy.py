@@ -29,7 +29,8 @@ class NumpyPolicy:
     """Maps batches of raw observations to the most likely actions, in the environment's units.
 
     A recurrent or frame-stacking policy remembers each row of the batch from call to call.
-    `metadata` says where the policy comes from.
+    `metadata` says where the policy comes from. `interface` has the control period and the names
+    of the inputs and outputs, and is empty for a file that does not state them.
     """
 
     def __init__(self, data: Mapping[str, Any]) -> None:
@@ -42,6 +43,7 @@ class NumpyPolicy:
             )
         observ, action = data["observation"], data["action"]
         self.metadata: dict[str, Any] = data["metadata"]
+        self.interface: dict[str, Any] = data.get("interface", {})
         self._entries = observ["entries"]
         self._center, self._radius = np.array(observ["center"]), np.array(observ["radius"])
         self._network = PolicyNetwork(data)

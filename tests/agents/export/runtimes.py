@@ -64,7 +64,7 @@ def opened(format, outdir, flatten=lambda observation: observation):
 def stated(format, outdir):
     """The control period and the names that an export states, without the unknown ones."""
     if format == "json":
-        found = json.loads((outdir / "policy.json").read_text())["interface"]
+        found = agents.NumpyPolicy.load(outdir / "policy.json").interface
     elif format == "savedmodel":
         found = json.loads((outdir / "saved_model/assets.extra/interface.json").read_text())
     elif format == "tflite":
