@@ -1,6 +1,6 @@
-"""Measures the costs of a batch step of the Minitaur, and estimates larger clusters from them."""
+"""Measures what one update costs besides the physics, and estimates larger clusters from that."""
 
-import math
+import contextlib
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -9,15 +9,17 @@ import gymnasium
 import numpy as np
 
 import configs
-from benchmarks.watched_run import median_speed, watch
+from benchmarks import bare_steps
+from envs.machine import usable_cores
 from envs.vector.cluster.connection import LOCAL, connected
-from envs.vector.group import EnvGroup, EnvRecipe
+from envs.vector.group import EnvRecipe
 from envs.vector.pool import WorkerPool
 
-CONFIG = "pybullet_minitaur"
+CONFIG = "minitaur_fast"
 IDLE = f"{__file__}:Idle"
-_ROUNDS = 300
-_MANY_WORKERS = 4
+_WORKERS = 4
+_ROUNDS = 8
+_NETWORK_SECONDS = 0.001  # Assumed for a round trip between machines.
 
 
 class Idle(gymnasium.Env):
@@ -35,71 +37,44 @@ class Idle(gymnasium.Env):
         return self._observ, action[0], False, False, {}
 
 
-def robot_seconds() -> tuple[float, float]:
-    """One step of a robot that has a worker to itself, and one reset."""
-    config = configs.load(CONFIG)
-    recipe = EnvRecipe(config.env, config.env_args, config.max_length)
-    group = EnvGroup(recipe, recipe.probe())
-    group.reset([0], [0])
-    start = time.perf_counter()
-    group.reset([0], [1])
-    was_reset = time.perf_counter()
-    for action in np.random.default_rng(0).normal(0, 1 / np.e, (_ROUNDS, 1, 8)):
-        group.step([0], action)
-    return (time.perf_counter() - was_reset) / _ROUNDS, was_reset - start
+def trainer_seconds() -> tuple[float, float]:
+    """The trainer's processor time for each actor's rollout, and the update's time per step."""
+    from agents.training.sources import WorkerSource
 
-
-def call_seconds() -> tuple[float, float]:
-    """The round trip to one actor, and the trainer's processor time for each actor of several."""
+    config = configs.load(CONFIG, {"env": IDLE, "num_agents": _WORKERS, "steps": 10**7})
+    calls, updates = [], []
     with connected(LOCAL, IDLE) as env:
         from envs.vector.cluster.actors import RayWorkers
 
-        recipe = EnvRecipe(IDLE, {}, 10**9)
-        with WorkerPool(recipe, recipe.probe(), _MANY_WORKERS, RayWorkers(env)) as pool:
-            pool.reset(range(_MANY_WORKERS), range(_MANY_WORKERS))
-            seconds = []
-            for count, clock in ((1, time.perf_counter), (_MANY_WORKERS, time.process_time)):
-                start = clock()
-                for _ in range(_ROUNDS):
-                    pool.step(range(count), np.zeros((count, 8), np.float32))
-                seconds.append((clock() - start) / _ROUNDS / count)
-    return seconds[0], seconds[1]
-
-
-def trainer_seconds(agents: int) -> tuple[float, float]:
-    """The graph's time per batch step, and the update's per sample."""
-    length = 100
-    settings = [f"env={IDLE}", f"num_agents={agents}", f"max_length={length}", "eval_episodes=0"]
-    stretch = 3 * length * agents
-    settings += [f"update_every={3 * agents}", f"steps={3 * stretch}"]
-    barely, fully = (
-        1 / median_speed(watch(CONFIG, settings + epochs), stretch)
-        for epochs in (["update_epochs=1"], [])
-    )
-    epochs = configs.load(CONFIG).update_epochs_policy
-    update = (fully - barely) * epochs / (epochs - 1)
-    return (fully - update) * agents, update
+        recipe = EnvRecipe(IDLE, {}, config.max_length)
+        with (
+            WorkerPool(recipe, recipe.probe(), _WORKERS, RayWorkers(env)) as pool,
+            contextlib.closing(WorkerSource(config, pool, 0, None)) as source,
+        ):
+            for _ in range(_ROUNDS):
+                start = time.process_time()
+                list(source.collect(config.rollout_length))
+                calls.append((time.process_time() - start) / _WORKERS)
+                start = time.perf_counter()
+                source.update(detailed=False)
+                updates.append((time.perf_counter() - start) / _WORKERS / config.rollout_length)
+    return float(np.median(calls)), float(np.median(updates))
 
 
 def estimate() -> Iterator[str]:
-    (step, reset), (trip, call) = robot_seconds(), call_seconds()
-    graph, update = trainer_seconds(64)
+    length = configs.load(CONFIG).rollout_length
+    step = usable_cores() / bare_steps.steps_per_second(CONFIG, length)
+    call, update = trainer_seconds()
     yield (
-        f"Robot step {step * 1e3:.2f} ms, reset {reset * 1e3:.0f} ms, round trip {trip * 1e3:.2f} "
-        f"ms, trainer per actor {call * 1e3:.2f} ms, graph per batch step of 64 "
-        f"{graph * 1e3:.2f} ms, update per sample {update * 1e6:.0f} µs"
+        f"Robot step with resets {step * 1e3:.2f} ms, trainer per actor and rollout "
+        f"{call * 1e3:.1f} ms, update per step {update * 1e6:.0f} µs"
     )
-    length = configs.load(CONFIG).max_length
-    for cores, robots in ((30, 1), (64, 1), (64, 8), (512, 1), (512, 8)):
-        agents = cores * robots
+    for cores in (8, 64, 512):
         parts = {
-            "physics": robots * step,
-            # Once episodes are out of step, any robot's reset holds up the whole batch.
-            "resets": reset * (1 - (1 - 1 / length) ** agents),
-            "Ray": trip + (cores - 1) * call,
-            "graph": graph * math.ceil(agents / 64),
-            "update": agents * update,
+            "physics": length * step,
+            "Ray": _NETWORK_SECONDS + cores * call,
+            "update": cores * length * update,
         }
         total = sum(parts.values())
         shares = ", ".join(f"{name} {part / total:.0%}" for name, part in parts.items())
-        yield f"Estimate, {cores} cores, {agents} agents: {agents / total:.0f} steps/s ({shares})"
+        yield f"Estimate, {cores} cores and agents: {cores * length / total:.0f} steps/s ({shares})"

@@ -1,7 +1,7 @@
 """Measures every speed ratio of docs/speed.md, each side by side. Run it on a quiet machine.
 
 Usage: python -m benchmarks.speed [--original=PYTHON] [PART ...]
-The parts are steps, minitaur, hopper, start, sb3, zoo, scale and ray; by default all of them.
+The parts are steps, minitaur, hopper, start, sb3, fast, zoo, scale, ray and cluster; by default all.
 """
 
 import re
@@ -11,6 +11,7 @@ import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 from unittest import mock
 
 import numpy as np
@@ -18,7 +19,7 @@ from absl import app, flags
 
 import configs
 import envs
-from benchmarks import cluster_costs, minitaur_steps, walker_steps
+from benchmarks import bare_steps, cluster_costs, minitaur_steps, walker_steps
 from benchmarks.watched_run import median_speed, watch
 from envs.bullet import pybullet
 from envs.machine import usable_cores
@@ -35,10 +36,18 @@ ORIGINAL_DEFAULTS = ["max_length=1000", "num_agents=25"]
 Lines = Iterator[str]
 
 
+def speed(config: str, overrides: list[str], stretch: int, **place: Any) -> float:
+    """At the start of a whole run, without evaluation, from the end of its first rollout on."""
+    settings = [*overrides, "eval_episodes=0"]
+    loaded = configs.load(config, settings)
+    first = loaded.num_agents * (loaded.rollout_length if loaded.workers_act else 1)
+    samples = watch(config, settings, stop_at=first + stretch * REPEATS.value, **place)
+    return median_speed(samples, stretch)
+
+
 def training_speed(config: str, overrides: list[str], stretch: int) -> float:
     """A short run would never evaluate, so evaluation is charged its whole default share."""
-    samples = watch(config, [*overrides, f"steps={stretch * REPEATS.value}", "eval_episodes=0"])
-    return median_speed(samples, stretch) * (1 - configs.load(config).eval_share)
+    return speed(config, overrides, stretch) * (1 - configs.load(config).eval_share)
 
 
 def their_speed(*command: str) -> float:
@@ -94,7 +103,7 @@ def hopper() -> Lines:
 
 
 def start() -> Lines:
-    importing = "import tensorflow, tensorflow_probability as tfp; tfp.distributions"
+    importing = "import tensorflow"
     pairs = []
     for _ in range(REPEATS.value):
         started = time.time()
@@ -104,7 +113,7 @@ def start() -> Lines:
         pairs.append((first.seconds, float(run.stdout) - started))
     ratio = statistics.median(ours / imports for ours, imports in pairs)
     ours, imports = np.median(pairs, 0)
-    yield f"Start to first step: {ratio:.2f} times the imports ({ours:.1f} and {imports:.1f} s)"
+    yield f"Start to first step: {ratio:.2f} times the import ({ours:.1f} and {imports:.1f} s)"
 
 
 def sb3_speed(recipe: str, env_id: str) -> float:
@@ -114,15 +123,21 @@ def sb3_speed(recipe: str, env_id: str) -> float:
 
 def sb3() -> Lines:
     stretch = 16 * 512
-    same = ["stop_kl=null", "eval_episodes=0", f"steps={stretch * REPEATS.value}"]
     theirs = sb3_speed("equal", "HopperBulletEnv-v0")
     # SB3 has one optimizer for its two networks. The gradients to compute are the same.
     for label, optimizers in {
         "an optimizer per network": [],
         "one optimizer": ["shared_optimizer=true", "value_loss_coef=0.5"],
     }.items():
-        ours = median_speed(watch("clipped_hopper", same + optimizers), stretch)
+        ours = speed("clipped_hopper", ["stop_kl=null", *optimizers], stretch)
         yield f"Equal work, {label}: {ours / theirs:.2f} times SB3 ({ours:.0f} and {theirs:.0f})"
+
+
+def fast() -> Lines:
+    before = bare_steps.steps_per_second("minitaur_fast", 256 * REPEATS.value)
+    ours = training_speed("minitaur_fast", [], 2048)
+    bare = statistics.mean([before, bare_steps.steps_per_second("minitaur_fast", 256 * REPEATS.value)])
+    yield f"minitaur_fast: {ours / bare:.0%} of its robots with no agent ({ours:.0f} and {bare:.0f})"
 
 
 def zoo() -> Lines:
@@ -139,7 +154,7 @@ def scale() -> Lines:
     for agents, episodes in ((10, 10), (10, 100), (100, 100)):
         stretch = 200 * max(episodes, 30)
         sizes = [f"num_agents={agents}", f"update_every={episodes}"]
-        samples = watch("pendulum", [*base, *sizes, f"steps={stretch * REPEATS.value}"])
+        samples = watch("pendulum", [*base, *sizes], stop_at=agents + stretch * REPEATS.value)
         yield (
             f"{agents} agents, {episodes} episodes per update: "
             f"{1e6 / median_speed(samples, stretch):.0f} µs a step, "
@@ -148,19 +163,28 @@ def scale() -> Lines:
 
 
 def ray() -> Lines:
-    for name, stretch in (("pybullet_minitaur", 30_000), ("minitaur_fast", 6144)):
-        settings = [f"steps={stretch}", "eval_episodes=0"]
-        pairs = [
-            [median_speed(watch(name, settings, None, place), stretch) for place in ("local", "")]
-            for _ in range(REPEATS.value)
-        ]
-        ratio = statistics.median(actors / processes for actors, processes in pairs)
-        actors, processes = np.median(pairs, 0)
-        yield f"{name} on Ray: {ratio:.0%} of local ({actors:.0f} and {processes:.0f} steps/s)"
-    yield from cluster_costs.estimate()
+    stretch = 4 * 8192
+    before = speed("hopper_fast", [], stretch)
+    on_ray = {
+        latency: speed("hopper_fast", [], stretch, ray_address="local", latency=latency)
+        for latency in (0, 0.05)
+    }
+    local = statistics.mean([before, speed("hopper_fast", [], stretch)])
+    for latency, actors in on_ray.items():
+        yield (
+            f"hopper_fast on Ray, {1000 * latency:.0f} ms added to every message: "
+            f"{actors / local:.0%} of local ({actors:.0f} and {local:.0f} steps/s)"
+        )
 
 
-PARTS = {part.__name__: part for part in (steps, minitaur, hopper, start, sb3, zoo, scale, ray)}
+def cluster() -> Lines:
+    return cluster_costs.estimate()
+
+
+PARTS = {
+    part.__name__: part
+    for part in (steps, minitaur, hopper, start, sb3, fast, zoo, scale, ray, cluster)
+}
 
 
 def main(arguments: list[str]) -> None:

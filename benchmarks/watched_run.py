@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import json
+import math
 import os
 import statistics
 import subprocess
@@ -23,12 +24,18 @@ class Sample:
 
 
 def watch(
-    config: str, overrides: Sequence[str], folder: Path | None = None, ray_address: str = ""
+    config: str,
+    overrides: Sequence[str],
+    folder: Path | None = None,
+    ray_address: str = "",
+    latency: float = 0.0,
+    stop_at: float = math.inf,
 ) -> list[Sample]:
-    """The samples from the first step on."""
+    """The samples from the first step on. `latency` is added to every message to or from a worker."""
     with tempfile.TemporaryDirectory() as scratch:
         place = str(folder or Path(scratch, "run"))
-        arguments = [config, place, str(time.time()), ray_address, *overrides]
+        arguments = [config, place, str(time.time()), ray_address, str(latency), str(stop_at)]
+        arguments += overrides
         command = [sys.executable, "-m", "benchmarks.watched_run", *arguments]
         quiet = os.environ | {"TF_CPP_MIN_LOG_LEVEL": "3"}
         run = subprocess.run(command, check=True, stdout=subprocess.PIPE, env=quiet)
@@ -39,7 +46,7 @@ def median_speed(samples: Sequence[Sample], stretch: int) -> float:
     """The median steps per second over consecutive stretches of at least that many steps."""
     marks = [samples[0]]
     for sample in samples:
-        if sample.step >= len(marks) * stretch:
+        if sample.step - samples[0].step >= len(marks) * stretch:
             marks.append(sample)
     return statistics.median(
         (end.step - start.step) / (end.seconds - start.seconds)
@@ -47,19 +54,28 @@ def median_speed(samples: Sequence[Sample], stretch: int) -> float:
     )
 
 
-def _train(config: str, folder: str, started: str, ray_address: str, *overrides: str) -> None:
+def _train(
+    config: str, folder: str, started: str, address: str, latency: str, stop_at: str, *overrides: str
+) -> None:
     import configs
     from agents.training.launch import Launch, train
     from agents.training.on_cluster import on_cluster
+    from benchmarks.latency import delayed
 
-    trainer, memory, measured = psutil.Process(), 0, 0.0
-    with on_cluster(Launch(configs.load(config, overrides), Path(folder)), ray_address) as launch:
+    trainer, memory, measured, last_step = psutil.Process(), 0, 0.0, 0
+    with on_cluster(Launch(configs.load(config, overrides), Path(folder)), address) as launch:
+        if float(latency):
+            slow = delayed(launch.start_worker, float(latency))
+            launch = dataclasses.replace(launch, start_worker=slow)
         for progress in train(launch):
             if time.time() - measured > 1:  # Looking costs a few milliseconds.
                 memory = sum(each.memory_info().rss for each in [trainer, *trainer.children()])
                 measured = time.time()
-            if progress.step:
+            if progress.step > last_step:
                 print(json.dumps([progress.step, time.time() - float(started), memory]))
+                last_step = progress.step
+            if progress.step >= float(stop_at):
+                break
 
 
 if __name__ == "__main__":

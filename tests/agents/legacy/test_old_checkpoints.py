@@ -9,7 +9,7 @@ from agents.cli.command import UsageError
 from agents.evaluation.actor import model_for
 from agents.evaluation.playback import PlaybackOptions, show
 from agents.model.graph import name_of
-from agents.ppo.learner import Update
+from agents.ppo.learner import Learner
 from agents.runs.errors import RunError
 from agents.runs.opening import open_run
 from tests.agents.legacy.samples import PUBLIC, RUNS, SHIPPED, copy_of, needs_public
@@ -40,7 +40,8 @@ def test_values_and_every_optimizer_variable_carry_over(name):
     checkpoint, recorded = run.checkpoint(), np.load(RUNS / f"{name}.npz")
     with tf.Graph().as_default(), tf.Session() as sess:
         model = model_for(run.config, checkpoint)
-        wanted = model.weights + model.observ_filter.variables + Update(run.config, model).variables
+        variables = Learner(run.config, model, 1).variables
+        wanted = [each for name, each in variables.items() if name != "ppo/steps"]
         for each in wanted:
             each.load(checkpoint.arrays[name_of(each)], sess)
         observ = model.observ_filter.transform(tf.constant(recorded["observ"][0], tf.float32))
