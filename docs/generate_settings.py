@@ -12,7 +12,8 @@ HEAD = """# Settings
 
 Generated from `configs/sections.py` by `python -m docs.generate_settings`. The defaults are those
 of the original Minitaur agent, except that its presets also set `scale_observ: box` and
-`surplus_episodes: drop`. A resumed run cannot change a setting marked †.
+`surplus_episodes: drop`. A resumed run cannot change a setting marked †. A setting that you give
+where it has no effect gets a warning.
 """
 
 
