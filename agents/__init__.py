@@ -13,6 +13,7 @@ _MODULES = {
     "Policy": "agents.evaluation.policy",
     "RunError": "agents.runs.errors",
     "StreamingNormalize": "agents.model.normalize",
+    "evaluate": "agents.evaluation.interface",
     "simulate": "agents.rollout.simulate",
     "train": "agents.training.interface",
 }

@@ -55,14 +55,13 @@ class Outdir:
             self._has_room = True
         return self._folder / name
 
-    def _move_earlier_results(self) -> None:
+    def _is_result(self, name: str) -> bool:
         # All the videos go, or those of a longer series would pass for part of the new one.
-        video = re.compile(rf"episode-\d+\.{self._video_suffix}")
-        earlier = [
-            path
-            for path in self._folder.iterdir()
-            if path.name == SCORES_NAME or (self._video_suffix and video.fullmatch(path.name))
-        ]
+        is_video = self._video_suffix and re.fullmatch(rf"episode-\d+\.{self._video_suffix}", name)
+        return name == SCORES_NAME or bool(is_video)
+
+    def _move_earlier_results(self) -> None:
+        earlier = [path for path in self._folder.iterdir() if self._is_result(path.name)]
         if not earlier:
             return
         candidates = (self._folder / f"earlier-{number}" for number in itertools.count(1))

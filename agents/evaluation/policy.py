@@ -7,12 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from agents.evaluation.actor import Actor
-from agents.legacy.tensorflow_mode import current_shapes_and_control_flow
+from agents.evaluation.episodes import AnyActor
+from agents.evaluation.restoring import require_fitting_arrays, restore_graph_actor
 from agents.model.numpy_policy import checked_batch
 from agents.runs.checkpoints import Checkpoint
 from agents.runs.fitting import fitted_spaces
 from agents.runs.opening import SavedRun, code_of, open_policy
+from configs import Config, idle, loading
+from configs.built_in import NETWORKS
+from configs.overrides import Overrides
+from configs.validation import with_given
 from envs.spaces import Range, Spaces
 from envs.vector.group import EnvRecipe
 
@@ -28,8 +32,10 @@ class Policy:
         if not trust_config:
             of_environment = [code for key, code in code_of(run.config).items() if key != "network"]
             run.require_trust(run.config, named=of_environment, in_python=True)
-        with current_shapes_and_control_flow():
-            self._actor = Actor.restore(run.config, checkpoint)
+        if run.config.network in NETWORKS:  # TensorFlow can then wait for the first action.
+            require_fitting_arrays(run.config, checkpoint)
+        else:
+            self._actor = restore_graph_actor(run.config, checkpoint)
         self._memory: np.ndarray | None = None
         self._random = np.random.default_rng(run.config.seed)
 
@@ -91,6 +97,10 @@ class Policy:
             self._memory[indices] = 0
 
     @functools.cached_property
+    def _actor(self) -> AnyActor:
+        return restore_graph_actor(self._run.config, self._checkpoint)
+
+    @functools.cached_property
     def _spaces(self) -> Spaces:
         if self._checkpoint.spaces:
             return self._checkpoint.spaces.scaled_by(self._run.config.scale_observ)
@@ -102,7 +112,8 @@ class Policy:
         return fitted_spaces(self._checkpoint, config, spaces)
 
     def _checked(self, observ: Any) -> np.ndarray:
-        size, inputs = self._actor.model.observ_size, self._run.config.policy_inputs
+        config = self._run.config
+        size, inputs = self._checkpoint.input_size // config.frame_stack, config.policy_inputs
         if not inputs or np.shape(observ)[1:] == (size,):
             return checked_batch(observ, size)
         visible = self._spaces.visible(inputs)
@@ -110,3 +121,14 @@ class Policy:
         batch = np.zeros((len(seen), size))
         batch[:, visible] = seen
         return batch
+
+
+def for_playing(policy: Policy, overrides: Overrides) -> tuple[Config, Checkpoint]:
+    """The policy's config with `overrides`, trusted as far as it names code, and its checkpoint."""
+    run = policy._run
+    config = loading.override(with_given(run.config, ()), overrides)
+    run.require_same_structure(config)
+    if not policy._trusted:
+        run.require_trust(config, loading.code_in(overrides), in_python=True)
+    idle.warn_in_playback(config)
+    return config, policy._checkpoint

@@ -1,0 +1,101 @@
+"""Writes an evaluation's files."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from agents.evaluation import tables
+from agents.evaluation.measuring import Cell, Measurement
+from agents.evaluation.outdir import Outdir
+from agents.evaluation.recording import Trace
+from agents.runs.errors import writing_to
+from agents.runs.files import replacing
+
+_RESULTS = re.compile(r"evaluation\.(json|txt|png)|episodes\.csv|traces")
+_MOST_COLUMNS = 1000  # An image's pixels are of no use in a spreadsheet.
+_ARRAYS = ("observation", "action", "reward", "final_observation", "contacts")
+_NAMES = ("observation_names", "action_names", "foot_names")
+
+
+class ResultsFolder(Outdir):
+    def __init__(self, folder: Path, cells: Sequence[Cell], title: str) -> None:
+        super().__init__(folder, None)
+        self._cells, self._title = cells, title
+        # By cell, the score and the number of its worst episode so far, and the traces to draw.
+        self._worst: dict[int, tuple[float, int]] = {}
+        self._to_draw: dict[int, dict[int, Trace]] = {}
+
+    def save_trace(self, index: int, number: int, trace: Trace) -> None:
+        arrays = {name: getattr(trace, name) for name in _ARRAYS}
+        arrays |= {name: np.array(getattr(trace, name), str) for name in _NAMES}
+        arrays["metric_names"] = np.array(list(trace.metrics), str)
+        arrays["metrics"] = np.reshape(list(trace.metrics.values()), (-1, len(trace.reward))).T
+        if trace.control_period:
+            arrays["time"] = np.arange(len(trace.reward)) * trace.control_period
+        with replacing(self._trace_path(index, number, "npz")) as file:
+            np.savez(file, allow_pickle=False, **arrays)
+        _write(self._trace_path(index, number, "csv"), _trace_csv(trace))
+        rank = float(trace.reward.sum()), number
+        self._worst[index] = min(rank, self._worst.get(index, rank))
+        held = self._to_draw.get(index, {}) | {number: trace}
+        self._to_draw[index] = {n: held[n] for n in held if n in (0, self._worst[index][1])}
+
+    def draw_traces(self, index: int) -> None:
+        """Draws a finished cell's first episode, and the one with the lowest score."""
+        from agents.evaluation import trace_picture
+        from agents.runs import curves
+
+        for number, trace in self._to_draw.pop(index, {}).items():
+            parts = [f"Episode {number}", self._cells[index].label]
+            parts.append(f"score {trace.reward.sum():.6g} in {len(trace.reward):,} steps")
+            figure = trace_picture.draw(trace, ", ".join(filter(None, parts)))
+            curves.save(figure, self._trace_path(index, number, "png"))
+
+    def write(self, results: Mapping[int, Measurement], printed: str) -> None:
+        measured = [(self._cells[index], results[index]) for index in sorted(results)]
+        _write(self._free("evaluation.json"), tables.as_json(measured))
+        _write(self._free("episodes.csv"), tables.episodes_csv(measured))
+        _write(self._free("evaluation.txt"), printed + "\n")
+        if self._cells[0].typed:
+            from agents.evaluation import grid_picture
+            from agents.runs import curves
+
+            curves.save(grid_picture.draw(measured, self._title), self._free("evaluation.png"))
+
+    def _trace_path(self, index: int, number: int, suffix: str) -> Path:
+        folder = self._free("traces")
+        if self._cells[index].typed:
+            folder /= f"cell-{index}"
+        with writing_to(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+        return folder / f"episode-{number}.{suffix}"
+
+    def _is_result(self, name: str) -> bool:
+        return bool(_RESULTS.fullmatch(name))
+
+
+def _write(path: Path, text: str) -> None:
+    with replacing(path) as file:
+        file.write(text.encode())
+
+
+def _trace_csv(trace: Trace) -> str:
+    steps = np.arange(len(trace.reward))
+    columns = [("step", steps)]
+    if trace.control_period:
+        columns.append(("time", np.round(steps * trace.control_period, 9)))
+    columns.append(("reward", trace.reward))
+    columns += [(f"task/{name}", values) for name, values in trace.metrics.items()]
+    for prefix, names, values in (
+        ("contact", trace.foot_names, trace.contacts),
+        ("action", trace.action_names, trace.action),
+        ("observation", trace.observation_names, trace.observation),
+    ):
+        if 0 < len(names) <= _MOST_COLUMNS:
+            headings = [f"{prefix}/{name.removeprefix(f'{prefix} ')}" for name in names]
+            columns += zip(headings, values.reshape(len(steps), -1).T, strict=True)
+    texts = np.column_stack([values.astype(str) for _, values in columns])
+    texts[texts == "nan"] = ""
+    return tables.as_csv([name for name, _ in columns], texts.tolist())
