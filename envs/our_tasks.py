@@ -14,6 +14,7 @@ OUR_TASKS = {
     "HalfCheetahBulletEnv-v0": "envs.walkers:HalfCheetahBulletEnv",
     "AntBulletEnv-v0": "envs.walkers:AntBulletEnv",
     "HumanoidBulletEnv-v0": "envs.walkers:HumanoidBulletEnv",
+    "QuadrupedEnv-v0": "envs.legged:QuadrupedEnv",
 }
 for _id, _entry_point in OUR_TASKS.items():
     gymnasium.register(

@@ -1,0 +1,143 @@
+"""The task's arguments. `minitaur-robot` works out those that have no default.
+
+A stored run may lack any argument that has a default, so the defaults never change.
+"""
+
+from typing import Annotated, Any, Generic, Literal, Self, TypeVar
+
+import numpy as np
+import pydantic
+
+from envs.arguments import (
+    Arguments,
+    Count,
+    NonNegative,
+    NonNegativeRange,
+    Number,
+    Positive,
+    PositiveRange,
+)
+from envs.bullet import RenderMode
+
+LEGS = ("front_left", "front_right", "hind_left", "hind_right")
+
+T = TypeVar("T")
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _route_or_word(value: Any, check_route: pydantic.ValidatorFunctionWrapHandler) -> Any:
+    try:
+        return check_route(value)
+    except pydantic.ValidationError:
+        raise ValueError(
+            "it must be random, tour, keyboard, or rows of [seconds, forward, left, turn]"
+        ) from None
+
+
+Vector = tuple[Number, Number, Number]
+_LISTED = pydantic.BeforeValidator(_listed)
+# One number for all of a leg's joints, or one for each from the hip to the foot.
+PerJoint = Annotated[tuple[Positive, ...], _LISTED]
+Route = Annotated[tuple[tuple[Positive, Number, Number, Number], ...], pydantic.Field(min_length=1)]
+CommandSource = Annotated[
+    Literal["random", "tour", "keyboard"] | Route, pydantic.WrapValidator(_route_or_word)
+]
+Terrain = Literal["flat", "rough", "slopes", "stairs"]
+
+
+class PerLeg(Arguments, Generic[T]):
+    """Values for each leg's joints, from the hip to the foot."""
+
+    front_left: tuple[T, ...]
+    front_right: tuple[T, ...]
+    hind_left: tuple[T, ...]
+    hind_right: tuple[T, ...]
+
+    def rows(self) -> list[tuple[T, ...]]:
+        return [getattr(self, leg) for leg in LEGS]
+
+    def flat(self) -> list[T]:
+        return [value for row in self.rows() for value in row]
+
+
+class JointNames(PerLeg[str]):
+    model_config = pydantic.ConfigDict(coerce_numbers_to_str=True)
+
+
+class Angles(PerLeg[Number]):
+    pass
+
+
+class RobotArguments(Arguments):
+    urdf: str
+    forward: Vector
+    up: Vector
+    joints: JointNames
+    pose: Angles
+    held: dict[str, Number] = pydantic.Field(default_factory=dict)
+
+    @pydantic.model_validator(mode="after")
+    def _check_robot(self) -> Self:
+        lengths = np.linalg.norm([self.forward, self.up], axis=1)
+        if not lengths.all() or abs(np.dot(self.forward, self.up)) > 0.02 * lengths.prod():
+            raise ValueError("forward and up must be directions at a right angle to each other.")
+        counts = {len(row) for row in (*self.joints.rows(), *self.pose.rows())}
+        if len(counts) > 1 or min(counts) < 2:
+            raise ValueError(
+                "joints and pose must have the same number of entries for every leg, at least two."
+            )
+        return self
+
+
+class QuadrupedArguments(RobotArguments):
+    stiffness: PerJoint
+    damping: PerJoint
+    torque_limit: PerJoint
+    leg_length: Positive
+    step_height: Positive
+    step_frequency: Positive
+    load_shift: NonNegative
+    max_command: tuple[NonNegative, NonNegative, NonNegative]
+    push_speed: NonNegative
+
+    control_period: Annotated[Positive, pydantic.Field(ge=0.001, le=0.1)] = 0.02
+    substeps: Annotated[Count, pydantic.Field(le=100)] = 4
+    action_scale: Positive = 0.5
+    commands: CommandSource = "random"
+
+    reward_weights: dict[str, Number] = pydantic.Field(default_factory=dict)
+    reward_file: str | None = None
+
+    friction: PositiveRange = (0.5, 1.25)
+    trunk_mass: PositiveRange = (0.85, 1.25)
+    motor_strength: PositiveRange = (0.85, 1.15)
+    latency: NonNegativeRange = (0.0, 0.015)
+    sensor_noise: NonNegative = 1.0
+    push_interval: PositiveRange = (4.0, 9.0)
+
+    terrains: Annotated[tuple[Terrain, ...], pydantic.Field(min_length=1), _LISTED] = ("flat",)
+    # In leg lengths, but for the slope, which is in degrees.
+    bump_height: Annotated[Positive, pydantic.Field(le=1)] = 0.125
+    stair_height: Annotated[Positive, pydantic.Field(le=1)] = 0.15
+    stair_depth: Annotated[Positive, pydantic.Field(ge=0.4, le=5)] = 0.75
+    slope: Annotated[Positive, pydantic.Field(le=45)] = 15.0
+
+    render_mode: RenderMode = None
+
+    @pydantic.model_validator(mode="after")
+    def _check_motors(self) -> Self:
+        count = len(self.joints.front_left)
+        for name in ("stiffness", "damping", "torque_limit"):
+            if len(getattr(self, name)) not in (1, count):
+                raise ValueError(f"{name} must be one number, or {count} from the hip to the foot.")
+        if self.latency[1] > self.control_period:
+            raise ValueError(f"latency must not exceed control_period, {self.control_period} s.")
+        if self.step_frequency * self.control_period > 0.25:
+            raise ValueError("step_frequency must leave at least four control periods to a stride.")
+        return self
+
+    def per_joint(self, values: tuple[float, ...]) -> np.ndarray:
+        return np.resize(values, len(self.joints.flat()))

@@ -1,0 +1,28 @@
+"""Raises the terrain as the robot copes, and lowers it when the robot does not."""
+
+from envs.legged.terrain import TOP_LEVEL
+
+TRIAL_SECONDS = 10.0
+# The mean tracking error over a trial, in the robot's units of speed.
+PROMOTING_ERROR, DEMOTING_ERROR = 0.18, 0.3
+
+
+class Trial:
+    """Judges stretches of one episode. A change of level takes effect in the next episode."""
+
+    def __init__(self, period: float, speed_unit: float) -> None:
+        self._length, self._speed_unit = round(TRIAL_SECONDS / period), speed_unit
+        self._errors: list[float] = []
+        self._is_decided = False
+
+    def next_level(self, level: int, error: float | None, fell: bool) -> int:
+        if fell:
+            return max(level - 1, 0)
+        if error is None or self._is_decided:
+            return level
+        self._errors.append(error)
+        if len(self._errors) < self._length:
+            return level
+        self._is_decided = True
+        mean = sum(self._errors) / self._length / self._speed_unit
+        return min(max(level + (mean < PROMOTING_ERROR) - (mean > DEMOTING_ERROR), 0), TOP_LEVEL)

@@ -1,0 +1,144 @@
+"""Links and joints, and where they are at given angles. A pose is a 4-by-4 matrix."""
+
+import dataclasses
+import math
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+
+@dataclasses.dataclass(frozen=True)
+class Shape:
+    kind: str  # box, sphere, cylinder or mesh.
+    size: tuple[float, ...]  # The sides, the radius, the radius and length, or a mesh's scale.
+    pose: np.ndarray
+    file: Path | None = None
+    colour: tuple[float, ...] | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Mass:
+    kilograms: float
+    centre: np.ndarray
+    inertia: np.ndarray  # About the centre, along the link's axes.
+
+    @classmethod
+    def total(cls, parts: Collection[Self]) -> Self:
+        kilograms = sum(part.kilograms for part in parts)
+        centre = np.sum([part.kilograms * part.centre for part in parts], 0) / kilograms
+        inertia = np.zeros((3, 3))
+        for part in parts:
+            arm = part.centre - centre
+            inertia += part.inertia + part.kilograms * (arm @ arm * np.eye(3) - np.outer(arm, arm))
+        return cls(kilograms, centre, inertia)
+
+
+@dataclasses.dataclass(frozen=True)
+class Link:
+    name: str
+    masses: tuple[Mass, ...] = ()
+    collisions: tuple[Shape, ...] = ()
+    visuals: tuple[Shape, ...] = ()
+    landmarks: tuple[np.ndarray, ...] = ()  # The origins of the links that were welded to it.
+
+    def joined(self, other: "Link", pose: np.ndarray) -> "Link":
+        """This link with `other` welded on at `pose`."""
+        turn = pose[:3, :3]
+
+        def moved(shapes: tuple[Shape, ...]) -> tuple[Shape, ...]:
+            return tuple(dataclasses.replace(shape, pose=pose @ shape.pose) for shape in shapes)
+
+        masses = tuple(
+            Mass(mass.kilograms, carry(pose, mass.centre), turn @ mass.inertia @ turn.T)
+            for mass in other.masses
+        )
+        return Link(
+            self.name,
+            self.masses + masses,
+            self.collisions + moved(other.collisions),
+            self.visuals + moved(other.visuals),
+            (*self.landmarks, pose[:3, 3], *(carry(pose, point) for point in other.landmarks)),
+        )
+
+
+@dataclasses.dataclass(frozen=True)
+class Joint:
+    name: str
+    kind: str  # turning, sliding or fixed.
+    parent: str
+    child: str
+    origin: np.ndarray
+    axis: np.ndarray
+    lower: float = -math.inf
+    upper: float = math.inf
+    effort: float = 0.0
+    damping: float = 0.0
+
+    @property
+    def nearest_to_zero(self) -> float:
+        return min(max(0.0, self.lower), self.upper)
+
+    def pose_at(self, position: float) -> np.ndarray:
+        """The child's pose in the parent."""
+        motion = np.eye(4)
+        if self.kind == "turning":
+            motion[:3, :3] = turning(self.axis, position)
+        elif self.kind == "sliding":
+            motion[:3, 3] = position * self.axis
+        return self.origin @ motion
+
+
+@dataclasses.dataclass(frozen=True)
+class Tree:
+    root: str
+    links: Mapping[str, Link]
+    joints: Mapping[str, Joint]  # Each comes after the joint that carries its parent.
+
+    def joints_on(self, link: str) -> list[Joint]:
+        return [joint for joint in self.joints.values() if joint.parent == link]
+
+    def poses(self, positions: Mapping[str, float]) -> dict[str, np.ndarray]:
+        """Every link's pose in the root. Joints that are not named are as near zero as can be."""
+        poses = {self.root: np.eye(4)}
+        for name, joint in self.joints.items():
+            position = positions.get(name, joint.nearest_to_zero)
+            poses[joint.child] = poses[joint.parent] @ joint.pose_at(position)
+        return poses
+
+    def welded(
+        self, moving: Collection[str], held: Mapping[str, float], turn: np.ndarray | None = None
+    ) -> "Tree":
+        """The tree in which only the `moving` joints remain, with its root's axes `turn`ed."""
+        root_pose = np.eye(4)
+        root_pose[:3, :3] = np.eye(3) if turn is None else turn
+        links = {self.root: Link(self.root).joined(self.links[self.root], root_pose)}
+        places = {self.root: (self.root, root_pose)}
+        joints = {}
+        for name, joint in self.joints.items():
+            host, pose = places[joint.parent]
+            if name in moving:
+                joints[name] = dataclasses.replace(joint, parent=host, origin=pose @ joint.origin)
+                links[joint.child] = self.links[joint.child]
+                places[joint.child] = joint.child, np.eye(4)
+            else:
+                pose = pose @ joint.pose_at(held.get(name, joint.nearest_to_zero))
+                links[host] = links[host].joined(self.links[joint.child], pose)
+                places[joint.child] = host, pose
+        return Tree(self.root, links, joints)
+
+
+def carry(pose: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """One point, or rows of them, in the frame in which `pose` is given."""
+    return points @ pose[:3, :3].T + pose[:3, 3]
+
+
+def turning(axis: np.ndarray, angle: float) -> np.ndarray:
+    cross = cross_matrix(axis)
+    return np.eye(3) + math.sin(angle) * cross + (1 - math.cos(angle)) * cross @ cross
+
+
+def cross_matrix(vector: np.ndarray) -> np.ndarray:
+    x, y, z = vector
+    return np.array([[0.0, -z, y], [z, 0.0, -x], [-y, x, 0.0]])

@@ -1,0 +1,205 @@
+"""Reads a URDF's links and joints."""
+
+import collections
+import functools
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from xml.etree.ElementTree import Element
+
+import numpy as np
+import pybullet_data
+
+from configs.errors import nearest
+from envs.errors import EnvError
+from envs.legged.description.meshes import find_mesh
+from envs.legged.description.tree import Joint, Link, Mass, Shape, Tree, turning
+from envs.legged.description.xml_file import read_robot_element
+
+MAX_LINKS = 500
+BUNDLED = "pybullet_data/"
+BUNDLED_FOLDER = Path(pybullet_data.getDataPath()).resolve()
+
+_JOINT_KINDS = {"revolute": "turning", "continuous": "turning", "prismatic": "sliding"}
+_JOINT_KINDS |= dict.fromkeys(("fixed", "floating", "planar"), "fixed")
+
+
+def locate(reference: str) -> Path:
+    """The file that a path names. Those that start with `pybullet_data/` come with PyBullet."""
+    if reference.startswith(BUNDLED):
+        return BUNDLED_FOLDER / reference.removeprefix(BUNDLED)
+    return Path(reference).expanduser().resolve()
+
+
+def read_urdf(path: Path) -> Tree:
+    return _read(path, path.stat().st_mtime_ns if path.is_file() else None)
+
+
+@functools.lru_cache(4)  # A worker makes many environments of one robot.
+def _read(path: Path, changed_at: int | None) -> Tree:
+    robot = read_robot_element(path)
+    if len(robot.findall("link")) > MAX_LINKS:
+        raise EnvError(f"{path} has more than the limit of {MAX_LINKS} links.")
+    colours = {each.get("name"): each.find("color") for each in robot.findall("material")}
+    links, joints = [], []
+    for element in robot:
+        try:
+            if element.tag == "link":
+                links.append(_link(element, path.parent, colours))
+            elif element.tag == "joint":
+                joints.append(_joint(element))
+        except EnvError as error:
+            raise EnvError(f"{path}, {element.tag} {element.get('name')!r}: {error}") from None
+    try:
+        return _assemble(links, joints)
+    except EnvError as error:
+        raise EnvError(f"{path}: {error}") from None
+
+
+def _assemble(links: list[Link], joints: list[Joint]) -> Tree:
+    for names, problem in (
+        ([link.name for link in links], "two links are named {!r}."),
+        ([joint.name for joint in joints], "two joints are named {!r}."),
+        ([joint.child for joint in joints], "the link {!r} is the child of two joints."),
+    ):
+        for name, count in collections.Counter(names).items():
+            if count > 1:
+                raise EnvError(problem.format(name))
+    by_name = {link.name: link for link in links}
+    if not by_name:
+        raise EnvError("it has no links.")
+    for joint in joints:
+        for name in (joint.parent, joint.child):
+            if name not in by_name:
+                hint = nearest(name, by_name)
+                raise EnvError(f"the joint {joint.name!r} names a missing link {name!r}.{hint}")
+    roots = sorted(by_name.keys() - {joint.child for joint in joints})
+    if len(roots) > 1:
+        raise EnvError(f"no joints connect the links {roots[0]!r} and {roots[1]!r}.")
+    reached, ordered = roots, {}
+    for name in reached:
+        for joint in joints:
+            if joint.parent == name:
+                ordered[joint.name] = joint
+                reached.append(joint.child)
+    if len(reached) < len(links):
+        raise EnvError("its joints form a loop.")
+    return Tree(reached[0], by_name, ordered)
+
+
+def _link(element: Element, folder: Path, colours: Mapping[str | None, Element | None]) -> Link:
+    def shapes(tag: str) -> tuple[Shape, ...]:
+        return tuple(_shape(each, folder, colours) for each in element.findall(tag))
+
+    masses = [_mass(each) for each in element.findall("inertial")]
+    return Link(
+        _text(element, "name"),
+        tuple(mass for mass in masses if mass.kilograms),
+        shapes("collision"),
+        shapes("visual"),
+    )
+
+
+def _mass(inertial: Element) -> Mass:
+    (kilograms,) = _numbers(_child(inertial, "mass"), "value", 1)
+    if kilograms < 0:
+        raise EnvError("its mass is negative.")
+    xx, xy, xz, yy, yz, zz = (
+        _number(inertial.find("inertia"), f"i{axes}")
+        for axes in ("xx", "xy", "xz", "yy", "yz", "zz")
+    )
+    pose = _origin(inertial)
+    inertia = np.array([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]])
+    return Mass(kilograms, pose[:3, 3], pose[:3, :3] @ inertia @ pose[:3, :3].T)
+
+
+def _shape(element: Element, folder: Path, colours: Mapping[str | None, Element | None]) -> Shape:
+    geometry = _child(element, "geometry")
+    if not len(geometry):
+        raise EnvError("a <geometry> is empty.")
+    form, file = geometry[0], None
+    if form.tag == "box":
+        size = _numbers(form, "size", 3)
+    elif form.tag == "sphere":
+        size = _numbers(form, "radius", 1)
+    elif form.tag in ("cylinder", "capsule"):
+        size = _numbers(form, "radius", 1) + _numbers(form, "length", 1)
+    elif form.tag == "mesh":
+        size = _numbers(form, "scale", 3, (1.0, 1.0, 1.0))
+        file = find_mesh(_text(form, "filename"), folder)
+    else:
+        raise EnvError(f"<{form.tag}> is not a box, sphere, cylinder, capsule or mesh.")
+    if file is None and min(size) < 0:
+        raise EnvError(f"a <{form.tag}> has a negative size.")
+    colour = element.find("material/color")
+    if colour is None and (material := element.find("material")) is not None:
+        colour = colours.get(material.get("name"))
+    rgba = None if colour is None else _numbers(colour, "rgba", 4)
+    return Shape(form.tag, size, _origin(element), file, rgba)
+
+
+def _joint(element: Element) -> Joint:
+    kind, limit = _text(element, "type"), element.find("limit")
+    if kind not in _JOINT_KINDS:
+        raise EnvError(f"there is no joint type {kind!r}.{nearest(kind, _JOINT_KINDS)}")
+    axis = np.array([1.0, 0.0, 0.0])
+    if _JOINT_KINDS[kind] != "fixed":
+        axis = np.array(_numbers(element.find("axis"), "xyz", 3, tuple(axis)))
+        if not axis.any():
+            raise EnvError("its axis is zero.")
+    lower, upper = _number(limit, "lower"), _number(limit, "upper")
+    # CAD exporters write 0 and 0, and PyBullet's own files 0 and -1, where they mean no limits.
+    if kind == "continuous" or lower >= upper:
+        lower, upper = -math.inf, math.inf
+    return Joint(
+        _text(element, "name"),
+        _JOINT_KINDS[kind],
+        _text(_child(element, "parent"), "link"),
+        _text(_child(element, "child"), "link"),
+        _origin(element),
+        axis / np.linalg.norm(axis),
+        lower,
+        upper,
+        _number(limit, "effort"),
+        _number(element.find("dynamics"), "damping"),
+    )
+
+
+def _origin(element: Element) -> np.ndarray:
+    origin, pose = element.find("origin"), np.eye(4)
+    for axis, angle in zip(np.eye(3), _numbers(origin, "rpy", 3, (0.0,) * 3), strict=True):
+        pose[:3, :3] = turning(axis, angle) @ pose[:3, :3]
+    pose[:3, 3] = _numbers(origin, "xyz", 3, (0.0,) * 3)
+    return pose
+
+
+def _child(element: Element, tag: str) -> Element:
+    if (child := element.find(tag)) is None:
+        raise EnvError(f"<{element.tag}> has no <{tag}>.")
+    return child
+
+
+def _text(element: Element, attribute: str) -> str:
+    if not (text := element.get(attribute)):
+        raise EnvError(f"<{element.tag}> has no {attribute}.")
+    return text
+
+
+def _number(element: Element | None, attribute: str) -> float:
+    return _numbers(element, attribute, 1, (0.0,))[0]
+
+
+def _numbers(
+    element: Element | None, attribute: str, count: int, default: tuple[float, ...] = ()
+) -> tuple[float, ...]:
+    if element is None or (default and not element.get(attribute)):
+        return default
+    text = _text(element, attribute)
+    try:
+        numbers = tuple(map(float, text.split()))
+    except ValueError:
+        numbers = ()
+    if len(numbers) != count or not all(map(math.isfinite, numbers)):
+        wanted = "a finite number" if count == 1 else f"{count} finite numbers with spaces between"
+        raise EnvError(f"the {attribute} of <{element.tag}> must be {wanted}, not {text!r}.")
+    return numbers

@@ -1,0 +1,162 @@
+"""A quadruped in its standing pose: where its feet are, how they move, and how it mirrors.
+
+Everything is in the trunk's frame: x points forward, y to the left and z up. Joints are in the
+order of `LEGS`, and each leg's from the hip to the foot.
+"""
+
+import dataclasses
+import itertools
+import math
+
+import numpy as np
+
+from configs.errors import nearest
+from envs.errors import EnvError
+from envs.legged.arguments import RobotArguments
+from envs.legged.description import repairs
+from envs.legged.description.outlines import lowest, tip
+from envs.legged.description.tree import Mass, Tree, carry, cross_matrix
+from envs.legged.description.urdf import locate, read_urdf
+
+GRAVITY = 9.81
+LEFT_TO_RIGHT = np.array([1.0, -1.0, 1.0])
+OTHER_SIDE = [1, 0, 3, 2]
+
+
+def trunk_axes(forward: np.ndarray, up: np.ndarray) -> np.ndarray:
+    """The matrix that takes vectors from the file's axes to the trunk's."""
+    left = np.cross(up, forward)
+    rows = np.array([np.cross(left, up), left, up], float)
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
+
+class Model:
+    def __init__(self, robot: RobotArguments) -> None:
+        described = read_urdf(locate(robot.urdf))
+        _check_joints(described, robot)
+        repairs.check_size(described)
+        self.joint_names = robot.joints.flat()
+        self.pose = np.array(robot.pose.flat())
+        turn = trunk_axes(np.array(robot.forward), np.array(robot.up))
+        tree = described.welded(self.joint_names, robot.held, turn)
+        _check_legs(tree, robot)
+        self.joints = [tree.joints[name] for name in self.joint_names]
+        tree = dataclasses.replace(tree, joints={joint.name: joint for joint in self.joints})
+        tree, shape_notes = repairs.with_feet(tree)
+        self.tree, mass_notes = repairs.with_sound_masses(tree)
+        self.repairs = shape_notes + mass_notes
+
+        self.joints_per_leg = count = len(self.joints) // 4
+        poses = self.tree.poses(dict(zip(self.joint_names, self.pose, strict=True)))
+        frames = np.array([poses[joint.child] for joint in self.joints])
+        self._origins = frames[:, :3, 3]
+        self._axes = np.einsum("jab,jb->ja", frames[:, :3, :3], [j.axis for j in self.joints])
+        shanks = [self.tree.links[joint.child] for joint in self.joints[count - 1 :: count]]
+        if bare := [link.name for link in shanks if not link.collisions]:
+            raise EnvError(f"The link {bare[0]!r} ends a leg, and has no shape to stand on.")
+        self.tips = np.array([tip(link) for link in shanks])  # Each in its own link's frame.
+        self.feet = np.array([carry(poses[link.name], tip(link)) for link in shanks])
+        soles = np.array([lowest(link, poses[link.name]) for link in shanks])
+        self.foot_radii = self.feet[:, 2] - soles
+
+        def placed(name: str) -> Mass:
+            (mass,), turn = self.tree.links[name].masses, poses[name][:3, :3]
+            centre = carry(poses[name], mass.centre)
+            return Mass(mass.kilograms, centre, turn @ mass.inertia @ turn.T)
+
+        self.trunk = placed(self.tree.root)
+        self._limbs = [placed(joint.child) for joint in self.joints]
+        self.whole = Mass.total([self.trunk, *self._limbs])
+        self.weight = GRAVITY * self.whole.kilograms
+        self.height = float(self.trunk.centre[2] - soles.min())  # Of the trunk's centre of mass.
+
+    def jacobian(self, leg: int) -> np.ndarray:
+        """How the foot moves with each of its leg's joints, in metres per radian."""
+        own = slice(leg * self.joints_per_leg, (leg + 1) * self.joints_per_leg)
+        return np.cross(self._axes[own], self.feet[leg] - self._origins[own]).T
+
+    def standing_torques(self) -> np.ndarray:
+        """What the joints must give for each foot to carry a quarter of the weight."""
+        torques = np.concatenate([-self.jacobian(leg)[2] * self.weight / 4 for leg in range(4)])
+        for index, limb in enumerate(self._limbs):
+            torques += GRAVITY * limb.kilograms * self._motion(limb.centre, index)[2, 6:]
+        return torques
+
+    def mobility(self) -> np.ndarray:
+        """The joints' accelerations per torque while the robot is in the air."""
+        size = 6 + len(self.joints)
+        mass_matrix = np.zeros((size, size))
+        for index, mass in enumerate([self.trunk, *self._limbs], -1):
+            linear, angular = np.split(self._motion(mass.centre, index), 2)
+            mass_matrix += mass.kilograms * linear.T @ linear + angular.T @ mass.inertia @ angular
+        return np.linalg.inv(mass_matrix)[6:, 6:]
+
+    def instability(self, stiffness: np.ndarray, damping: np.ndarray, seconds: float) -> float:
+        """Above 1, physics steps of `seconds` make PD motors with these gains shake ever harder."""
+        damping = damping + [joint.damping for joint in self.joints]
+        gains = damping * seconds / 2 + stiffness * seconds**2 / 4
+        return float(np.linalg.eigvals(self.mobility() * gains).real.max())
+
+    @property
+    def mirror_order(self) -> np.ndarray:
+        return np.arange(len(self.joints)).reshape(4, -1)[OTHER_SIDE].ravel()
+
+    @property
+    def mirror_signs(self) -> np.ndarray:
+        """Whether each joint turns the same way as its twin in a mirrored motion, as 1 or -1."""
+        return np.where(self._twin_alignment() < 0, -1.0, 1.0)
+
+    def asymmetry(self) -> str | None:
+        """Why the robot's left is not the mirror image of its right, if it is not."""
+        tolerance = 0.06 * self.height
+        middle = np.array([0, self.feet[:, 1].mean(), 0])
+        feet = self.feet - middle
+        if np.abs(feet[OTHER_SIDE] * LEFT_TO_RIGHT - feet).max() > tolerance:
+            return "its left and right feet do not stand alike"
+        # A joint's origin may lie anywhere along its axis.
+        origins = self._origins - middle
+        gaps = np.cross(origins[self.mirror_order] * LEFT_TO_RIGHT - origins, self._axes)
+        if np.abs(gaps).max() > tolerance or np.abs(self._twin_alignment()).min() < math.cos(0.1):
+            return "its left and right joints are not placed alike"
+        if abs(self.whole.centre[1] - middle[1]) > tolerance:
+            return "its centre of mass lies to one side"
+        return None
+
+    def _twin_alignment(self) -> np.ndarray:
+        return np.sum(self._axes * -LEFT_TO_RIGHT * self._axes[self.mirror_order], 1)
+
+    def _motion(self, point: np.ndarray, link: int) -> np.ndarray:
+        """A point's velocity and spin per speed of the trunk and the joints. The trunk is -1."""
+        matrix = np.eye(6, 6 + len(self.joints))
+        matrix[:3, 3:6] = -cross_matrix(point)
+        for joint in range(max(link, 0) // self.joints_per_leg * self.joints_per_leg, link + 1):
+            axis = self._axes[joint]
+            matrix[:, 6 + joint] = *cross_matrix(axis) @ (point - self._origins[joint]), *axis
+        return matrix
+
+
+def _check_joints(tree: Tree, robot: RobotArguments) -> None:
+    moving = [name for name, joint in tree.joints.items() if joint.kind != "fixed"]
+    named = [*zip(robot.joints.flat(), robot.pose.flat(), strict=True), *robot.held.items()]
+    names = [name for name, _ in named]
+    for name, position in named:
+        if name not in moving:
+            raise EnvError(f"{robot.urdf} has no moving joint {name!r}.{nearest(name, moving)}")
+        if names.count(name) > 1:
+            raise EnvError(f"The joint {name!r} is named twice in joints and held.")
+        joint = tree.joints[name]
+        if name not in robot.held and joint.kind == "sliding":
+            raise EnvError(f"The joint {name!r} slides, and a leg's joints must turn.")
+        if not joint.lower - 1e-3 <= position <= joint.upper + 1e-3:
+            raise EnvError(
+                f"The joint {name!r} cannot be at {position}: "
+                f"its limits are {joint.lower:.3f} and {joint.upper:.3f}."
+            )
+
+
+def _check_legs(tree: Tree, robot: RobotArguments) -> None:
+    for names in robot.joints.rows():
+        joints = [tree.joints[name] for name in names]
+        is_chain = all(one.child == other.parent for one, other in itertools.pairwise(joints))
+        if joints[0].parent != tree.root or not is_chain:
+            raise EnvError(f"The joints {', '.join(names)} do not lead from the trunk to a foot.")

@@ -1,0 +1,165 @@
+"""The reward's terms. Each is a function of a `Step`, and is multiplied by its weight."""
+
+import dataclasses
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Self
+
+from configs.errors import nearest
+from envs.compat.user_code import load_module
+from envs.errors import EnvError
+from envs.legged.gait import OVERLAP, swing
+
+REFERENCE_LEG_LENGTH = 0.4  # The A1's, for which the weights were chosen.
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Scale:
+    """What counts as one unit for this robot, so that the same weights suit robots of any size.
+
+    Animals of different sizes move alike at speeds that grow with the root of their legs' length.
+    """
+
+    length: float  # m
+    speed: float  # m/s
+    rate: float  # rad/s
+    torque: float  # N·m
+
+    @classmethod
+    def of(cls, leg_length: float, weight: float) -> Self:
+        root = math.sqrt(leg_length / REFERENCE_LEG_LENGTH)
+        return cls(leg_length, root, 1 / root, weight * leg_length)
+
+
+@dataclasses.dataclass(slots=True)
+class Step:
+    """The true state after a step, in SI units and along the trunk's axes: forward, left, up."""
+
+    scale: Scale
+    pose: Sequence[float]  # The standing pose's angles.
+    standing_height: float
+    step_height: float
+    command: Sequence[float]  # Forward, left and turn.
+    motion: Sequence[float]  # What the robot does of those three, smoothed over a quarter stride.
+    sine: float  # The clock's. Above 0, the front left and hind right feet should be up.
+    standing: bool  # Whether the clock has stopped.
+    velocity: Sequence[float]
+    spin: Sequence[float]
+    gravity: Sequence[float]  # A unit vector.
+    height: float  # Of the trunk, above the ground.
+    angles: Sequence[float]
+    speeds: Sequence[float]
+    torques: Sequence[float]
+    action: Sequence[float]
+    previous_action: Sequence[float]
+    contacts: Sequence[bool]
+    foot_heights: Sequence[float]
+    foot_slips: Sequence[float]  # The speed of each foot that stayed on the ground, else 0.
+    collisions: int  # How many links touch the ground other than with a foot.
+
+
+def velocity(step: Step) -> float:
+    error = math.hypot(step.motion[0] - step.command[0], step.motion[1] - step.command[1])
+    return math.exp(-((error / step.scale.speed / 0.3) ** 2))
+
+
+def turning(step: Step) -> float:
+    return math.exp(-(((step.motion[2] - step.command[2]) / step.scale.rate / 0.35) ** 2))
+
+
+def footfall(step: Step) -> float:
+    """The share of feet that are up or down as the clock says. Either will do near a change."""
+    first, second, third, fourth = step.contacts
+    if step.standing:
+        return (first + second + third + fourth) / 4
+    if abs(step.sine) < OVERLAP:
+        return 1.0
+    return 0.5 + math.copysign(0.25, step.sine) * (second + third - first - fourth)
+
+
+def clearance(step: Step) -> float:
+    """How far the swinging feet stay below their arc."""
+    arc, lack = 0.8 * swing(abs(step.sine)), 0.0
+    for leg in (0, 3) if step.sine > 0 else (1, 2):
+        below = arc - step.foot_heights[leg] / step.step_height
+        lack += below * below if arc and below > 0 else 0.0
+    return lack
+
+
+def slip(step: Step) -> float:
+    return sum(step.foot_slips) / step.scale.speed
+
+
+def bounce(step: Step) -> float:
+    return (step.velocity[2] / step.scale.speed) ** 2
+
+
+def wobble(step: Step) -> float:
+    return (math.hypot(step.spin[0], step.spin[1]) / step.scale.rate) ** 2
+
+
+def tilt(step: Step) -> float:
+    return step.gravity[0] ** 2 + step.gravity[1] ** 2
+
+
+def height(step: Step) -> float:
+    return ((step.height - step.standing_height) / step.scale.length) ** 2
+
+
+def effort(step: Step) -> float:
+    return (math.hypot(*step.torques) / step.scale.torque) ** 2
+
+
+def action_size(step: Step) -> float:
+    return math.hypot(*step.action) ** 2
+
+
+def action_change(step: Step) -> float:
+    return math.dist(step.action, step.previous_action) ** 2
+
+
+def fidget(step: Step) -> float:
+    """How far the joints are from the pose while the robot is to stand."""
+    return math.dist(step.angles, step.pose) ** 2 if step.standing else 0.0
+
+
+def collision(step: Step) -> float:
+    return step.collisions
+
+
+Term = Callable[[Step], float]
+WEIGHTS: dict[Term, float] = {
+    velocity: 1.5,
+    turning: 0.8,
+    footfall: 0.5,
+    clearance: -0.4,
+    slip: -0.2,
+    bounce: -1.0,
+    wobble: -0.03,
+    tilt: -4.0,
+    height: -5.0,
+    effort: -0.3,
+    action_size: -0.03,
+    action_change: -0.05,
+    fidget: -0.5,
+    collision: -0.5,
+}
+
+
+def weighted_terms(weights: Mapping[str, float], file: str | None) -> list[tuple[str, Term, float]]:
+    """Each term's name in `info`, function and weight. `file` adds terms, or replaces ours."""
+    terms = {term.__name__: term for term in WEIGHTS}
+    chosen = {term.__name__: weight for term, weight in WEIGHTS.items()} | dict(weights)
+    if file:
+        own = {name: each for name, each in vars(load_module(file)).items() if callable(each)}
+        if not own.keys() & weights.keys():
+            raise EnvError(f"reward_weights gives a weight to none of the functions in {file}.")
+        terms |= {name: own[name] for name in own.keys() & weights.keys()}
+    for name in weights:
+        if name not in terms:
+            known = [*terms, *(own if file else ())]
+            raise EnvError(
+                f"There is no reward term {name!r}.{nearest(name, known)} "
+                "A term of your own is a function of that name in reward_file."
+            )
+    return [(f"reward_{name}", terms[name], weight) for name, weight in chosen.items() if weight]
