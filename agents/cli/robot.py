@@ -1,0 +1,97 @@
+"""Reads a quadruped's URDF, and writes a config that trains it to follow a joystick.
+
+Usage: minitaur-robot FILE.urdf --out=FILE.yaml [--forward=AXIS] [--up=AXIS]
+
+It also lets the robot stand in simulation, and saves a picture beside the config.
+"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from absl import flags
+
+from agents.cli import command
+
+if TYPE_CHECKING:
+    from envs.legged.fitting.trial import Outcome
+
+_AXES = {
+    f"{sign}{name}": tuple((-1.0 if sign == "-" else 1.0) * (name == each) for each in "xyz")
+    for name in "xyz"
+    for sign in ("", "+", "-")
+}
+
+FLAGS = flags.FlagValues()
+flags.DEFINE_string("out", None, "The config to write. Default: the URDF's name, here.", FLAGS)
+flags.DEFINE_enum(
+    "forward", None, _AXES, "The file's forward axis, such as x or -y. Default: found.", FLAGS
+)
+flags.DEFINE_enum("up", None, _AXES, "The file's up axis. Default: found.", FLAGS)
+
+
+def main() -> None:
+    command.run(__doc__, FLAGS, _describe_robot)
+
+
+def _describe_robot(arguments: list[str]) -> int:
+    if len(arguments) != 1:
+        raise command.UsageError("Give one URDF file. See --help.")
+    config = Path(FLAGS.out or f"{Path(arguments[0]).stem}.yaml").expanduser()
+    if config.suffix.lower() not in (".yaml", ".yml"):
+        raise command.UsageError(f"--out must name a .yaml file, and not {config}.")
+    picture = config.with_suffix(".png")
+    for file in (config, picture):
+        if file.exists():
+            raise command.UsageError(f"{file} exists already. Remove it, or choose another --out.")
+
+    import numpy as np
+    from PIL import Image
+
+    from envs.legged.fitting.config_text import config_text
+    from envs.legged.fitting.fit import fit
+    from envs.legged.fitting.trial import photograph
+
+    forward, up = (np.array(_AXES[axis]) if axis else None for axis in (FLAGS.forward, FLAGS.up))
+    fitted = fit(arguments[0], forward, up)
+    outcome, views = fitted.outcome, photograph(fitted.env_args)
+    config.parent.mkdir(parents=True, exist_ok=True)
+    config.write_text(config_text(fitted), "utf-8")
+    Image.fromarray(views).save(picture)
+
+    found, model = fitted.env_args, fitted.model
+    print(
+        f"The robot weighs {model.whole.kilograms:.3g} kg, and has four legs of "
+        f"{found['leg_length']} m with {model.joints_per_leg} joints each."
+    )
+    print(f"Forward is {_axis_name(found['forward'])}, and up is {_axis_name(found['up'])}.")
+    for note in fitted.notes:
+        print(f"- {note}")
+    print(_verdict(outcome))
+    print(f"Wrote {config} and {picture}, in which the robot should face to the right.")
+    return 0 if outcome.stood else 1
+
+
+def _axis_name(direction: list[float]) -> str:
+    return next((name for name, axis in _AXES.items() if list(axis) == direction), str(direction))
+
+
+def _verdict(outcome: "Outcome") -> str:
+    state = f"its trunk {outcome.height:.2f} m high and tilted by {outcome.tilt:.0f}°"
+    if not outcome.stood:
+        return (
+            f"It did not stand: it ended with {state}. Check the axes in the picture, and pose, "
+            "stiffness and torque_limit in the config."
+        )
+    if not outcome.stepped:
+        return (
+            f"It stood, with {state}. Without a policy it could not step in place, so it may "
+            "learn slowly. Check torque_limit and step_height in the config."
+        )
+    shares = f"{min(outcome.air_shares):.0%} to {max(outcome.air_shares):.0%}"
+    return (
+        f"It stood, with {state}. It stepped in place, each foot in the air {shares} of the time."
+    )
+
+
+if __name__ == "__main__":
+    main()

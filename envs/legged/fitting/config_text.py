@@ -1,0 +1,65 @@
+"""Writes a robot's config, with comments for the person who will edit it."""
+
+import json
+import re
+import textwrap
+from typing import Any
+
+from envs.legged.fitting.fit import Fit
+from envs.legged.rewards import WEIGHTS
+
+_COMMENTS = {
+    "urdf": "",
+    "forward": "In the axes of the file's root link. Change them with --forward and --up.",
+    "up": "",
+    "joints": "From the hip to the foot.",
+    "pose": "The standing angles, in radians.",
+    "held": "Joints that are held still, at these positions.",
+    "stiffness": "N·m/rad, from the hip to the foot.",
+    "damping": "N·m·s/rad.",
+    "torque_limit": "N·m.",
+    "substeps": "Physics steps for each action. Stiffer motors need more.",
+    "leg_length": "m. Rewards and terrains are scaled by it.",
+    "step_height": "m.",
+    "step_frequency": "Strides a second.",
+    "load_shift": "How hard a leg pushes while others swing. Lower it if the robot bounces.",
+    "max_command": "Forward and sideways in m/s, and turning in rad/s.",
+    "push_speed": "m/s.",
+    "reward_weights": "The same weights suit robots of any size. 0 turns a term off.",
+}
+
+
+def config_text(fit: Fit) -> str:
+    model = fit.model
+    lines = [f"# A quadruped of {model.whole.kilograms:.3g} kg follows a joystick."]
+    for note in fit.notes:
+        printable = "".join(letter if letter.isprintable() else "?" for letter in note)
+        lines += textwrap.wrap(printable, 100, initial_indent="# - ", subsequent_indent="#   ")
+    lines.append("base: _legged")
+    if model.asymmetry():
+        lines.append("mirror: false")
+    else:
+        front, _, hind, _ = model.mirror_signs.astype(int).reshape(4, -1).tolist()
+        lines.append(f"# Left joints mirror right ones with the signs {front} and, behind, {hind}.")
+    lines.append("env_args:")
+    values = fit.env_args | {"reward_weights": {t.__name__: w for t, w in WEIGHTS.items()}}
+    for key, comment in _COMMENTS.items():
+        value, remark = values[key], f"  # {comment}" if comment else ""
+        if not isinstance(value, dict):
+            lines.append(f"  {key}: {_yaml(value)}{remark}")
+        elif value:
+            lines.append(f"  {key}:{remark}")
+            lines += [f"    {_yaml(name)}: {_yaml(entry)}" for name, entry in value.items()]
+    return "\n".join(lines) + "\n"
+
+
+def _yaml(value: Any) -> str:
+    """Text is quoted unless it cannot be taken for anything else."""
+    if isinstance(value, list):
+        return f"[{', '.join(map(_yaml, value))}]"
+    if not isinstance(value, str):
+        return f"{value:g}" if float(f"{value:g}") == value else repr(value)
+    is_word = value.lower() in ("true", "false", "null", "none", "yes", "no", "on", "off")
+    if re.fullmatch(r"[A-Za-z/][\w/.-]*", value, re.ASCII) and not is_word:
+        return value
+    return json.dumps(value, ensure_ascii=not value.isprintable())

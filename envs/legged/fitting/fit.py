@@ -1,0 +1,160 @@
+"""From a URDF to the task's arguments."""
+
+import dataclasses
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from envs.errors import EnvError
+from envs.legged.arguments import LEGS, RobotArguments
+from envs.legged.description import repairs
+from envs.legged.description.tree import Tree
+from envs.legged.description.urdf import BUNDLED, BUNDLED_FOLDER, locate, read_urdf
+from envs.legged.fitting import anatomy
+from envs.legged.fitting.motors import choose_gains, choose_torque_limits, rounded
+from envs.legged.fitting.stance import Leg, standing_pose
+from envs.legged.fitting.trial import Outcome, try_out
+from envs.legged.model import Model, trunk_axes
+from envs.legged.rewards import Scale
+
+# For the A1's size. `Scale` carries them over to others.
+STEP_FREQUENCY = 2.8
+MAX_COMMAND = (1.0, 0.5, 1.0)
+PUSH_SPEED = 0.5
+STEP_HEIGHT = 0.17  # In leg lengths.
+SPLAYS = (0.12, 0.2)  # Radians by which the legs lean outward.
+LOAD_SHIFTS = (1.6, 1.3, 1.0, 0.6)
+
+
+@dataclasses.dataclass(frozen=True)
+class Fit:
+    env_args: dict[str, Any]
+    model: Model
+    notes: list[str]  # What was assumed or repaired.
+    outcome: Outcome
+
+
+def fit(urdf: str, forward: np.ndarray | None = None, up: np.ndarray | None = None) -> Fit:
+    path = locate(urdf)
+    described = read_urdf(path)
+    moving = [name for name, joint in described.joints.items() if joint.kind != "fixed"]
+    tree, _ = repairs.with_feet(described.welded(moving, {}))
+    limbs = anatomy.find_legs(tree)
+    repairs.check_size(described)
+    notes = _file_notes(described)
+
+    up = anatomy.find_up(tree, limbs) if up is None else up
+    is_guessed = forward is None
+    forward = anatomy.find_lengthwise(tree, limbs, up) if forward is None else forward
+    if abs(forward @ up) > 0.3:
+        raise EnvError("The forward and up axes must be at a right angle. Give both.")
+    legs, pose = _stand(described, limbs, forward, up)
+    leads = [leg.knee_lead(angles) for leg, angles in zip(legs, pose, strict=True)]
+    # ROS has x forward. Failing that, most quadrupeds' knees point backward.
+    if is_guessed and forward[0] < 1 and min(leads) > 0.05 * legs[0].length:
+        forward = -forward
+        legs, pose = _stand(described, limbs, forward, up)
+
+    joints = [[joint.name for joint in leg.joints] for leg in legs]
+    held = [name for name in moving if not any(name in names for names in joints)]
+    if held:
+        notes.append(f"These joints belong to no leg, and are held still: {', '.join(held)}.")
+    robot: dict[str, Any] = {
+        "urdf": _reference(path),
+        "forward": _tidy(trunk_axes(forward, up)[0]),
+        "up": _tidy(up),
+        "joints": dict(zip(LEGS, joints, strict=True)),
+        "pose": dict(zip(LEGS, map(_tidy, pose), strict=True)),
+        "held": {name: described.joints[name].nearest_to_zero for name in held},
+    }
+    fits = []
+    for candidate in _candidates(robot, legs, notes):
+        if candidate.outcome.is_even:
+            return candidate
+        fits.append(candidate)
+    return max(
+        fits, key=lambda each: (each.outcome.stood, each.outcome.stepped, each.outcome.score)
+    )
+
+
+def _candidates(robot: dict[str, Any], legs: list[Leg], notes: list[str]) -> Iterator[Fit]:
+    """Stances and gaits in the order of preference, each with how it fares in simulation."""
+    leg_length = float(np.mean([leg.length for leg in legs]))
+    # A trot balances only if the centre of mass is above the point where the diagonals cross.
+    upright = Model(RobotArguments(**robot))
+    offset = upright.whole.centre[0] - upright.feet[:, 0].mean()
+    ahead = np.clip(offset, -0.2 * leg_length, 0.2 * leg_length)
+    for splay in SPLAYS:
+        if pose := standing_pose(legs, ahead, splay):
+            robot = robot | {"pose": dict(zip(LEGS, map(_tidy, pose), strict=True))}
+        model = Model(RobotArguments(**robot))
+        sized, size_notes = _sized_arguments(model, leg_length)
+        for load_shift in LOAD_SHIFTS:
+            env_args = robot | sized | {"load_shift": load_shift}
+            yield Fit(env_args, model, notes + model.repairs + size_notes, try_out(env_args))
+
+
+def _sized_arguments(model: Model, leg_length: float) -> tuple[dict[str, Any], list[str]]:
+    scale = Scale.of(leg_length, model.weight)
+    gains, gain_notes = choose_gains(model, scale)
+    torque_limit, torque_notes = choose_torque_limits(model, scale)
+    notes = gain_notes + torque_notes
+    max_command = np.multiply(MAX_COMMAND, (scale.speed, scale.speed, scale.rate))
+    if model.joints_per_leg == 2:
+        max_command[1:] *= 0, 0.5
+        notes.append("Legs of two joints cannot step sideways, so no command asks for that.")
+    if reason := model.asymmetry():
+        notes.append(f"The robot trains without mirror symmetry, because {reason}.")
+    sizes = {
+        "leg_length": leg_length,
+        "step_height": STEP_HEIGHT * leg_length,
+        "step_frequency": STEP_FREQUENCY * scale.rate,
+        "push_speed": PUSH_SPEED * scale.speed,
+    }
+    sized = gains | dict(zip(sizes, rounded(sizes.values()), strict=True))
+    return sized | {"torque_limit": torque_limit, "max_command": rounded(max_command, 2)}, notes
+
+
+def _stand(
+    described: Tree, limbs: list[anatomy.Limb], forward: np.ndarray, up: np.ndarray
+) -> tuple[list[Leg], list[np.ndarray]]:
+    turn = trunk_axes(forward, up)
+    names = [[joint.name for joint in limb.joints] for limb in anatomy.in_order(limbs, turn)]
+    for joint in (joint for limb in limbs for joint in limb.joints):
+        if joint.kind == "sliding":
+            raise EnvError(f"The joint {joint.name!r} slides, and a leg's joints must turn.")
+    tree, _ = repairs.with_feet(described.welded([n for leg in names for n in leg], {}, turn))
+    legs = [Leg(tree, leg) for leg in names]
+    if (pose := standing_pose(legs)) is None:
+        raise EnvError(
+            f"No pose within the joints' limits puts the feet under the robot, with {_tidy(up)} "
+            f"as up and {_tidy(forward)} as forward. If those are wrong, give --up and --forward."
+        )
+    return legs, pose
+
+
+def _file_notes(tree: Tree) -> list[str]:
+    notes = []
+    if count := sum(not link.masses for link in tree.links.values()):
+        notes.append(
+            f"Links without a mass, of which there are {count}, weigh nothing here. "
+            "PyBullet by itself would give 1 kg to each that has no <inertial>."
+        )
+    turning = [joint for joint in tree.joints.values() if joint.kind == "turning"]
+    if count := sum(math.isinf(joint.lower) for joint in turning):
+        notes.append(f"Joints without limits, of which there are {count}, turn freely.")
+    return notes
+
+
+def _reference(path: Path) -> str:
+    """How a config names the file, so that it is found from any folder."""
+    if path.is_relative_to(BUNDLED_FOLDER):
+        return BUNDLED + path.relative_to(BUNDLED_FOLDER).as_posix()
+    return str(path)
+
+
+def _tidy(values: np.ndarray) -> list[float]:
+    return (np.round(values, 3) + 0.0).tolist()

@@ -1,0 +1,69 @@
+"""Chooses gains, torque limits and a physics step from a robot's weight and size."""
+
+from typing import Any
+
+import numpy as np
+
+from envs.legged.arguments import QuadrupedArguments
+from envs.legged.model import Model
+from envs.legged.rewards import Scale
+
+# In units of weight times leg length. The A1's usual 20 to 30 N·m/rad are 0.4 to 0.6.
+STIFFNESS = 0.6
+ASSUMED_TORQUE, PLACEHOLDER_TORQUE = 0.5, 4.0
+DAMPING_SECONDS = 0.025  # Damping over stiffness, for the A1's size.
+_SAFE_INSTABILITY = 0.6  # It grows with stronger motors and in other poses.
+
+
+def rounded(values: Any, digits: int = 3) -> list[float]:
+    return [float(f"{value:.{digits}g}") for value in values]
+
+
+def choose_gains(model: Model, scale: Scale) -> tuple[dict[str, Any], list[str]]:
+    """Light shanks get less damping. If that is not enough, the physics takes smaller steps."""
+    defaults = QuadrupedArguments.model_fields
+    period, usual = defaults["control_period"].default, defaults["substeps"].default
+    stiffness = np.full(len(model.joints), STIFFNESS * scale.torque)
+    wanted = stiffness * DAMPING_SECONDS / scale.rate
+    mobility = np.diag(model.mobility()).reshape(4, -1).max(0)
+    for substeps in range(usual, 101):
+        seconds = period / substeps
+        damping = np.minimum(wanted, np.tile(0.7 / (mobility * seconds), 4))
+        is_stable = model.instability(stiffness, damping, seconds) < _SAFE_INSTABILITY
+        if is_stable and (damping > 0.25 * wanted).all():
+            break
+    notes = [
+        f"The links are so light that the physics needs {substeps} substeps in place of {usual} "
+        "to stay stable, which makes training slower."
+    ]
+    gains = {
+        "stiffness": rounded(stiffness[: model.joints_per_leg], 2),
+        "damping": rounded(damping[: model.joints_per_leg], 2),
+        "substeps": substeps,
+    }
+    return gains, notes if substeps > usual else []
+
+
+def choose_torque_limits(model: Model, scale: Scale) -> tuple[list[float], list[str]]:
+    efforts = np.reshape([joint.effort for joint in model.joints], (4, -1))
+    # In a trot, two legs carry what four do in standing.
+    needed = 2 * np.abs(model.standing_torques()).reshape(4, -1).max(0)
+    limits, notes = efforts.min(0), []
+    is_unknown = (limits <= 0) | (limits > PLACEHOLDER_TORQUE * scale.torque)
+    if is_unknown.any():
+        given = limits[is_unknown].max()
+        trouble = (
+            f"The effort of {given:g} N·m is a placeholder" if given > 0 else "Joints lack efforts"
+        )
+        limits = np.where(is_unknown, ASSUMED_TORQUE * scale.torque, limits)
+        notes.append(
+            f"{trouble}, so a torque limit of "
+            f"{ASSUMED_TORQUE * scale.torque:.3g} N·m was assumed. Put in your motors' own."
+        )
+    elif (efforts != limits).any():
+        notes.append("The legs' efforts differ, and each joint got the lowest of its four.")
+    if (limits < needed).any():
+        notes.append(
+            f"The motors may be too weak: a trot needs {rounded(needed, 2)} N·m from hip to foot."
+        )
+    return rounded(limits, 4), notes

@@ -1,0 +1,124 @@
+"""Finds a standing pose: bent knees, and feet under the thighs on level ground."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.optimize import least_squares
+
+from envs.errors import EnvError
+from envs.legged.description.outlines import tip
+from envs.legged.description.tree import Tree, carry
+
+# How far below the thighs' joints the feet stand, in leg lengths, in the order of preference.
+_DEPTHS = (0.72, 0.65, 0.8, 0.58, 0.88, 0.5)
+_SPRAWLED_DEPTHS = (0.5, 0.4, 0.6, 0.3, 0.7)
+_LIMIT_MARGIN = 0.1  # Radians.
+
+
+class Leg:
+    """A chain of joints on the root of a tree whose axes point forward, left and up."""
+
+    def __init__(self, tree: Tree, names: Sequence[str]) -> None:
+        self.joints = [tree.joints[name] for name in names]
+        self._tip = tip(tree.links[self.joints[-1].child])
+        self._zero = np.array([joint.nearest_to_zero for joint in self.joints])
+        points, axes = self._points_and_axes(self._zero)
+        # The thigh's joint is the first that bends the same way as the knee, which is the last.
+        self._thigh = min(int(np.argmax(np.abs(axes @ axes[-1]) > 0.9)), len(axes) - 2)
+        bones = np.cross(np.diff(points[self._thigh :], axis=0), axes[-1])
+        self.length = float(np.linalg.norm(bones, axis=1).sum())
+        if np.linalg.norm(bones[-1]) <= 0.1 * self.length:
+            raise EnvError(
+                f"The link {self.joints[-1].child!r} ends a leg, but nothing shows where its foot "
+                "is. Give it a collision shape."
+            )
+        self.is_sprawled = bool(self._thigh and abs(axes[0][2]) > 0.9)
+        hips = [joint.origin[1, 3] for joint in tree.joints_on(tree.root)]
+        self._outward = np.sign(points[0][1] - np.mean(hips))
+        self.thigh_height = float(points[self._thigh][2])
+        self._bend_at_zero = self._bend(points, axes)
+
+    def knee_lead(self, angles: np.ndarray) -> float:
+        """How far the knee lies ahead of the line from the thigh's joint to the foot."""
+        points, _ = self._points_and_axes(angles)
+        return float(points[-2][0] - (points[self._thigh][0] + points[-1][0]) / 2)
+
+    def reach(self, height: float, ahead: float, splay: float) -> np.ndarray | None:
+        """Angles that put the foot at `height` and `ahead` of the thigh, `splay` radians out."""
+        lower, upper = np.transpose([(joint.lower, joint.upper) for joint in self.joints])
+        margin = np.minimum(_LIMIT_MARGIN, (upper - lower) / 4)
+        lower, upper = lower + margin, upper - margin
+        found = []
+        for thigh, knee in itertools.product((0.8, -0.8, 2.4, -2.4), (1.5, -1.5)):
+            start = self._zero.copy()
+            start[[self._thigh, -1]] += thigh, knee
+            angles = least_squares(
+                self._misses,
+                np.clip(start, lower, upper),
+                bounds=(lower, upper),
+                args=(height, ahead, splay),
+                max_nfev=25,
+                ftol=1e-4,
+            ).x
+            if np.abs(self._misses(angles, height, ahead, splay)[:2]).max() < 0.01:
+                found.append(angles)
+                if not self._is_awkward(angles) and np.abs(angles - self._zero).max() < np.pi:
+                    break
+        return min(
+            found,
+            key=lambda angles: (self._is_awkward(angles), np.abs(angles - self._zero).sum()),
+            default=None,
+        )
+
+    def _misses(self, angles: np.ndarray, height: float, ahead: float, splay: float) -> np.ndarray:
+        points, axes = self._points_and_axes(angles)
+        thigh, foot = points[self._thigh], points[-1]
+        if self.is_sprawled:
+            offset = np.linalg.norm((foot - thigh)[:2]) - 0.5 * self.length
+        else:
+            offset = foot[0] - thigh[0] - ahead
+        # The knee's axis is at a right angle to the leg's plane, so its tilt is the leg's lean.
+        lean = 0.0 if self.is_sprawled else splay * self._outward
+        tilt = 0.3 * (axes[-1][2] - lean * axes[-1][1])
+        near_zero = 0.003 * (angles - self._zero)
+        return np.array([(foot[2] - height) / self.length, offset / self.length, tilt, *near_zero])
+
+    def _is_awkward(self, angles: np.ndarray) -> bool:
+        """Knees keep the bend that they have in the file. Straight ones bend backward, or up."""
+        points, axes = self._points_and_axes(angles)
+        if self.is_sprawled:
+            return bool(points[-2][2] < (points[self._thigh][2] + points[-1][2]) / 2)
+        if abs(self._bend_at_zero) > 0.1:
+            return self._bend(points, axes) * self._bend_at_zero < 0
+        return self.knee_lead(angles) > 0
+
+    def _bend(self, points: np.ndarray, axes: np.ndarray) -> float:
+        """The sine of the knee's angle."""
+        bones = np.cross([points[-2] - points[self._thigh], points[-1] - points[-2]], axes[-1])
+        return float(np.cross(*bones) @ axes[-1] / (np.linalg.norm(bones, axis=1).prod() + 1e-12))
+
+    def _points_and_axes(self, angles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The joints' places followed by the foot's, and the joints' axes."""
+        pose, points, axes = np.eye(4), [], []
+        for joint, angle in zip(self.joints, angles, strict=True):
+            pose = pose @ joint.pose_at(angle)
+            points.append(pose[:3, 3])
+            axes.append(pose[:3, :3] @ joint.axis)
+        return np.array([*points, carry(pose, self._tip)]), np.array(axes)
+
+
+def standing_pose(
+    legs: Sequence[Leg], ahead: float = 0.0, splay: float = 0.0
+) -> list[np.ndarray] | None:
+    """Each leg's angles, or None if the joints' limits allow no such pose."""
+    for depth in _SPRAWLED_DEPTHS if legs[0].is_sprawled else _DEPTHS:
+        height = max(leg.thigh_height - depth * leg.length for leg in legs)
+        pose = []
+        for leg in legs:
+            if (angles := leg.reach(height, ahead, splay)) is None:
+                break
+            pose.append(angles)
+        else:
+            return pose
+    return None

@@ -1,0 +1,74 @@
+"""Lets a robot stand and step in place in simulation, without a policy."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from envs.legged.observations import Observation
+from envs.legged.task import QuadrupedEnv
+
+STANDING_SECONDS, STEPPING_SECONDS = 2.0, 6.0
+_CALM = {"friction": 0.9, "trunk_mass": 1, "motor_strength": 1, "latency": 0.005, "push_speed": 0}
+_VIEWS = ((0, -5), (50, -25))  # Degrees from the robot's right toward its front, and of pitch.
+
+
+@dataclasses.dataclass(frozen=True)
+class Outcome:
+    stood: bool
+    height: float  # Of the trunk's centre of mass, at the end of standing.
+    tilt: float  # In degrees.
+    stepped: bool
+    air_shares: tuple[float, ...]  # Of each foot, while stepping.
+    score: float  # The sum of the rewards for stepping.
+
+    @property
+    def is_even(self) -> bool:
+        return self.stepped and min(self.air_shares) > 0.3 and np.ptp(self.air_shares) < 0.13
+
+
+def try_out(env_args: Mapping[str, Any]) -> Outcome:
+    with _make(env_args) as env:
+        names = env.observation_names["privileged"]
+        planned = env.reset(seed=0)[0]["privileged"][names.index("trunk_height")]
+        observation, fell, contacts, score = _play(env, STANDING_SECONDS)
+        state = dict(zip(names, observation["privileged"].tolist(), strict=True))
+        height, tilt = state["trunk_height"], math.acos(min(-state["true_gravity_z"], 1.0))
+        is_upright = not fell and tilt < math.radians(10) and height > 0.8 * planned
+        if stood := bool(is_upright and contacts[-10:].any(0).all()):
+            _, fell, contacts, score = _play(env, STEPPING_SECONDS)
+    air_shares = tuple((1 - contacts.mean(0)).tolist())
+    stepped = stood and not fell and min(air_shares) > 0.1
+    return Outcome(stood, height, math.degrees(tilt), stepped, air_shares, score)
+
+
+def photograph(env_args: Mapping[str, Any]) -> np.ndarray:
+    """Two views of the end of standing, side by side. The robot faces to the right in both."""
+    with _make(env_args, "rgb_array") as env:
+        env.reset(seed=0)
+        _play(env, STANDING_SECONDS)
+        ahead, distance = math.degrees(env.heading), 0.8 * env.camera.distance
+        cameras = [
+            env.camera.adjusted(yaw=ahead + yaw, pitch=pitch, distance=distance)
+            for yaw, pitch in _VIEWS
+        ]
+        return np.hstack([camera.photograph(env.client, env.camera_target()) for camera in cameras])
+
+
+def _make(env_args: Mapping[str, Any], render_mode: str | None = None) -> QuadrupedEnv:
+    # Any command but zero starts the clock.
+    route = [[STANDING_SECONDS, 0, 0, 0], [STEPPING_SECONDS, 1e-6, 0, 0]]
+    return QuadrupedEnv(**{**env_args, **_CALM}, commands=route, render_mode=render_mode)
+
+
+def _play(env: QuadrupedEnv, seconds: float) -> tuple[Observation, bool, np.ndarray, float]:
+    contacts, score = [], 0.0
+    for _ in range(round(seconds / env.control_period)):
+        observation, reward, fell, _, info = env.step(np.zeros(len(env.action_names)))
+        contacts.append(info["contacts"])
+        score += reward
+        if fell:
+            break
+    return observation, fell, np.array(contacts), score
