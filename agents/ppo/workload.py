@@ -24,7 +24,8 @@ def is_worth_compiling(config: Config, model: ActorCritic) -> bool:
 def threads_per_operation(config: Config, model: ActorCritic) -> int:
     """Small products are done sooner than threads can be woken to share them."""
     work = _batch_size(config) * _weight_count(model)
-    return max(min(int(work / _LEAST_WORK_PER_THREAD), usable_cores()), 1)
+    side_by_side = 1 if config.shared_optimizer else 2
+    return max(min(int(work / _LEAST_WORK_PER_THREAD), usable_cores() // side_by_side), 1)
 
 
 def _batch_size(config: Config) -> int:
