@@ -7,7 +7,7 @@ from configs import slips, yaml_files
 from configs.errors import ConfigError
 
 
-def axes(grid: Sequence[str], overrides: Sequence[str]) -> dict[str, list[str]]:
+def grid_axes(grid: Sequence[str], overrides: Sequence[str]) -> dict[str, list[str]]:
     """Each key's values. No key may come twice, or be among the `overrides`."""
     taken = {text.partition("=")[0].strip() for text in overrides}
     found = {}

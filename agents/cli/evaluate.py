@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from absl import flags, logging
 from tqdm import tqdm
 
-from agents.cli import command, grid_flag
+from agents.cli import command, grid_flag, policy_flags
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -24,11 +24,7 @@ if TYPE_CHECKING:
     from agents.evaluation.results_folder import ResultsFolder
 
 FLAGS = flags.FlagValues()
-flags.DEFINE_string("logdir", None, "The run folder, of this project or of the original.", FLAGS)
-flags.DEFINE_string("pretrained", None, "A policy that comes with the package.", FLAGS)
-flags.DEFINE_string(
-    "checkpoint", None, "best, a step or model.ckpt-STEP. Default: the newest.", FLAGS
-)
+policy_flags.define(FLAGS)
 flags.DEFINE_string(
     "outdir",
     None,
@@ -38,20 +34,10 @@ flags.DEFINE_string(
 flags.DEFINE_integer("num_episodes", 20, "Episodes in each cell of the grid.", 1, flag_values=FLAGS)
 flags.DEFINE_multi_string("grid", [], "key=a,b: the values to try. Repeatable.", FLAGS)
 flags.DEFINE_bool("trace", False, "Saves every step, and draws the first and worst episode.", FLAGS)
-flags.DEFINE_integer("seed", 0, "Fixes the episodes.", 0, flag_values=FLAGS)
-flags.DEFINE_float(
-    "temperature",
-    None,
-    "Samples actions; 0 takes the most likely. Default: the run's eval_temperature.",
-    0,
-    flag_values=FLAGS,
-)
-flags.DEFINE_bool("env_processes", True, "Steps the environments in worker processes.", FLAGS)
+policy_flags.define_playing(FLAGS)
 flags.DEFINE_integer(
     "num_workers", None, "Worker processes. Default: one per core.", 1, flag_values=FLAGS
 )
-command.define_override_flags(FLAGS)
-command.define_trust_flag(FLAGS)
 
 
 def main() -> None:
@@ -60,21 +46,18 @@ def main() -> None:
 
 def _evaluate(arguments: list[str]) -> int:
     grid, overrides = grid_flag.split(FLAGS, arguments)
-    if bool(FLAGS.logdir) == bool(FLAGS.pretrained):
-        raise command.UsageError("Give either --logdir, a run folder, or --pretrained.")
+    policy_flags.require_one_policy(FLAGS)
     if FLAGS.trace and not FLAGS.outdir:
         raise command.UsageError("--trace needs --outdir, the folder for the traces.")
     if FLAGS.num_workers and not FLAGS.env_processes:
         logging.warning("--num_workers has no effect with --noenv_processes.")
-    if FLAGS.temperature is not None:
-        overrides.append(f"eval_temperature={FLAGS.temperature}")
+    overrides += policy_flags.temperature_override(FLAGS)
 
     from agents.evaluation.grid import cells_of
     from agents.evaluation.measuring import Measuring, Options
     from agents.evaluation.results_folder import ResultsFolder
-    from agents.runs.opening import open_run, pretrained_folder
 
-    run = open_run(FLAGS.logdir or pretrained_folder(FLAGS.pretrained))
+    run = policy_flags.chosen_run(FLAGS)
     options = Options(
         FLAGS.num_episodes, FLAGS.seed, FLAGS.num_workers, FLAGS.env_processes, FLAGS.trace
     )

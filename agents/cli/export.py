@@ -8,11 +8,10 @@ from pathlib import Path
 
 from absl import flags
 
-from agents.cli import command
+from agents.cli import command, policy_flags
 
 FLAGS = flags.FlagValues()
-flags.DEFINE_string("logdir", None, "The run folder, of this project or of the original.", FLAGS)
-flags.DEFINE_string("pretrained", None, "A policy that comes with the package.", FLAGS)
+policy_flags.define(FLAGS)
 flags.DEFINE_enum(
     "format",
     None,
@@ -22,11 +21,6 @@ flags.DEFINE_enum(
     FLAGS,
 )
 flags.DEFINE_string("outdir", None, "The folder to write to. Nothing in it is replaced.", FLAGS)
-flags.DEFINE_string(
-    "checkpoint", None, "best, a step or model.ckpt-STEP. Default: the newest.", FLAGS
-)
-command.define_override_flags(FLAGS)
-command.define_trust_flag(FLAGS)
 
 
 def main() -> None:
@@ -35,8 +29,7 @@ def main() -> None:
 
 def _export(arguments: list[str]) -> None:
     overrides = command.overrides(FLAGS, arguments)
-    if bool(FLAGS.logdir) == bool(FLAGS.pretrained):
-        raise command.UsageError("Give either --logdir, a run folder, or --pretrained.")
+    policy_flags.require_one_policy(FLAGS)
     if not FLAGS.format:
         raise command.UsageError("Give --format: savedmodel, tflite, json, onnx, c or original.")
     if not FLAGS.outdir:
@@ -44,10 +37,10 @@ def _export(arguments: list[str]) -> None:
 
     from agents.export.writing import export, needs_environment
     from agents.runs.errors import RunError
-    from agents.runs.opening import code_of, open_run, pretrained_folder
+    from agents.runs.opening import code_of
     from configs import idle
 
-    run = open_run(FLAGS.logdir or pretrained_folder(FLAGS.pretrained))
+    run = policy_flags.chosen_run(FLAGS)
     config = run.adjusted(overrides)
     if FLAGS.format != "original":  # That format stores the settings of training too.
         idle.warn_in_playback(config)

@@ -3,19 +3,15 @@
 Usage: minitaur-sweep --config=NAME_OR_YAML_FILE --logdir=DIR [--seeds=N] [--grid key=a,b ...]
 """
 
-import contextlib
 import signal
-import sys
 import threading
 import time
-from collections.abc import Iterator
-from logging import LogRecord
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from absl import flags, logging
 
-from agents.cli import command, progress_bar
+from agents.cli import command, grid_flag, progress_bar
 from agents.training.progress import Progress
 from configs import loading
 
@@ -43,16 +39,15 @@ def main() -> None:
 def _sweep(arguments: list[str]) -> int:
     if not (FLAGS.config and FLAGS.logdir):
         raise command.UsageError("Give --config and --logdir. See --help.")
-    more_grid = [argument for argument in arguments if _follows_grid(argument)]
-    overrides = command.overrides(FLAGS, [each for each in arguments if each not in more_grid])
+    grid, overrides = grid_flag.split(FLAGS, arguments)
 
     from agents.sweep import plan, report
     from envs.vector.cluster.connection import require_ray
 
     require_ray()
     logdir = Path(FLAGS.logdir).expanduser().resolve()
-    grid, local = FLAGS.grid + more_grid, FLAGS.ray_address == "local"
-    with _without_repeats():
+    local = FLAGS.ray_address == "local"
+    with grid_flag.without_repeats():
         trials = plan.plan(FLAGS.config, overrides, grid, FLAGS.seeds, logdir, local)
     pending = [trial for trial in trials if not trial.is_finished()]
     logging.info("%d of %d trials to train, in %s", len(pending), len(trials), logdir)
@@ -65,29 +60,6 @@ def _sweep(arguments: list[str]) -> int:
     if signals:
         logging.info("Stopped. The same command continues the sweep.")
     return 128 + signals[0] if signals else int(bool(failures))
-
-
-@contextlib.contextmanager
-def _without_repeats() -> Iterator[None]:
-    """What is wrong with one point of the grid is mostly wrong with all of them."""
-    seen = set()
-
-    def is_new(record: LogRecord) -> bool:
-        is_repeat = record.getMessage() in seen
-        seen.add(record.getMessage())
-        return not is_repeat
-
-    logging.get_absl_logger().addFilter(is_new)
-    try:
-        yield
-    finally:
-        logging.get_absl_logger().removeFilter(is_new)
-
-
-def _follows_grid(argument: str) -> bool:
-    """Several lists may follow one --grid, as several settings may follow one --set."""
-    before = reversed(sys.argv[: sys.argv.index(argument)])
-    return next((each for each in before if each.startswith("-")), "").startswith("--grid")
 
 
 def _train(trials: "list[Trial]", logdir: Path) -> tuple[dict[Path, str], list[int]]:

@@ -10,35 +10,24 @@ from pathlib import Path
 
 from absl import flags
 
-from agents.cli import command
+from agents.cli import command, policy_flags
 
 _SIDES = range(16, 4097)
 _SLOWEST = 100
 
 FLAGS = flags.FlagValues()
-flags.DEFINE_string("logdir", None, "The run folder, of this project or of the original.", FLAGS)
-flags.DEFINE_string("pretrained", None, "A policy that comes with the package.", FLAGS)
+policy_flags.define(FLAGS)
 flags.DEFINE_string(
     "outdir",
     None,
     "The folder for the videos and scores.json. Earlier ones move to earlier-N.",
     FLAGS,
 )
-flags.DEFINE_string(
-    "checkpoint", None, "best, a step or model.ckpt-STEP. Default: the newest.", FLAGS
-)
 flags.DEFINE_integer("num_episodes", 1, "Episodes in all.", 1, flag_values=FLAGS)
 flags.DEFINE_integer(
     "num_agents", None, "Episodes played at once. Default: one per core.", 1, flag_values=FLAGS
 )
-flags.DEFINE_integer("seed", 0, "Fixes the episodes.", 0, flag_values=FLAGS)
-flags.DEFINE_float(
-    "temperature",
-    None,
-    "Samples actions; 0 takes the most likely. Default: the run's eval_temperature.",
-    0,
-    flag_values=FLAGS,
-)
+policy_flags.define_playing(FLAGS)
 flags.DEFINE_bool("video", True, "Films the episodes. --novideo only scores them.", FLAGS)
 flags.DEFINE_bool("gif", False, "Writes GIFs in place of MP4s.", FLAGS)
 flags.DEFINE_bool("gui", False, "Plays in PyBullet's window in place of filming.", FLAGS)
@@ -58,9 +47,6 @@ flags.DEFINE_float(
 flags.DEFINE_float(
     "slow_motion", None, "Plays this many times slower than real time.", flag_values=FLAGS
 )
-flags.DEFINE_bool("env_processes", True, "Steps the environments in worker processes.", FLAGS)
-command.define_override_flags(FLAGS)
-command.define_trust_flag(FLAGS)
 
 
 def main() -> None:
@@ -69,8 +55,7 @@ def main() -> None:
 
 def _visualize(arguments: list[str]) -> None:
     overrides = command.overrides(FLAGS, arguments)
-    if bool(FLAGS.logdir) == bool(FLAGS.pretrained):
-        raise command.UsageError("Give either --logdir, a run folder, or --pretrained.")
+    policy_flags.require_one_policy(FLAGS)
     if FLAGS.gif and (FLAGS.gui or not FLAGS.video):
         raise command.UsageError("--gif goes with neither --gui nor --novideo.")
     if not FLAGS.outdir and FLAGS.video and not FLAGS.gui:
@@ -78,18 +63,13 @@ def _visualize(arguments: list[str]) -> None:
     size, view, slow_motion = _size(), _view(), _slow_motion()
     if FLAGS.gui:
         command.require_display()
-    if FLAGS.temperature is not None:
-        overrides.append(f"eval_temperature={FLAGS.temperature}")
+    overrides += policy_flags.temperature_override(FLAGS)
 
     from agents.evaluation.playback import PlaybackOptions, show
-    from agents.runs.opening import open_run, pretrained_folder
-    from configs import idle
+    from agents.evaluation.restoring import playing_config
 
-    run = open_run(FLAGS.logdir or pretrained_folder(FLAGS.pretrained))
-    config = run.adjusted(overrides)
-    idle.warn_in_playback(config)
-    if not FLAGS.trust_config:
-        run.require_trust(config, command.named_code(overrides))
+    run = policy_flags.chosen_run(FLAGS)
+    config = playing_config(run, overrides, FLAGS.trust_config)
     options = PlaybackOptions(
         outdir=Path(FLAGS.outdir).expanduser() if FLAGS.outdir else None,
         episodes=FLAGS.num_episodes,

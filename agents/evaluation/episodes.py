@@ -37,6 +37,11 @@ class Episode:
 Watcher = Callable[[Sequence[Episode]], None]
 
 
+def playback_seed(seed: int) -> list[int]:
+    """Two numbers where training has one, so these are not the episodes that chose `best`."""
+    return [seed, SEED_LIMIT]
+
+
 def play(
     actor: AnyActor,
     pool: WorkerPool,

@@ -7,9 +7,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from agents.evaluation.measuring import Cell, blaming
+from agents.evaluation.restoring import playing_config
 from agents.runs.opening import SavedRun
-from configs import Config, ConfigError, grid, idle, loading
+from configs import Config, ConfigError
 from configs.errors import nearest
+from configs.grid import grid_axes
 from configs.overrides import assignments
 
 MAX_CELLS = 1000
@@ -20,7 +22,7 @@ def cells_of(
     run: SavedRun, overrides: Sequence[str], texts: Sequence[str], trust_config: bool
 ) -> list[Cell]:
     """A cell for each combination of values, the last key changing fastest. No grid gives one."""
-    axes = grid.axes(texts, overrides)
+    axes = grid_axes(texts, overrides)
     for key in axes:
         _require_effect(key)
     if (count := math.prod(map(len, axes.values()))) > MAX_CELLS:
@@ -30,10 +32,7 @@ def cells_of(
         typed = dict(zip(axes, values, strict=True))
         own = ["=".join(pair) for pair in typed.items()]
         with blaming(" ".join(own)):
-            config = run.adjusted([*overrides, *own])
-        if not trust_config:
-            run.require_trust(config, loading.code_in([*overrides, *own]))
-        idle.warn_in_playback(config)
+            config = playing_config(run, [*overrides, *own], trust_config)
         if (identity := repr(config)) in cells:
             raise ConfigError(f"--grid gives the same settings twice: {' '.join(own)}.")
         cells[identity] = Cell(config, typed, {key: _value(key, typed[key]) for key in typed})

@@ -2,14 +2,13 @@
 
 import contextlib
 import dataclasses
-import functools
 import math
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from typing import Any
 
 from absl import logging
 
-from agents.evaluation.episodes import AnyActor
+from agents.evaluation.episodes import AnyActor, playback_seed
 from agents.evaluation.estimates import Estimate, estimates
 from agents.evaluation.lanes import Lane, Lanes, Played
 from agents.evaluation.recording import RecordingRecipe, Trace
@@ -22,7 +21,6 @@ from envs.errors import EnvCrashError, EnvError
 from envs.machine import usable_cores
 from envs.registry import portable
 from envs.spaces import Spaces
-from envs.vector.tally import Tally
 from envs.vector.workers import InProcessWorker, ProcessWorker
 
 MAX_EPISODES = 1_000_000
@@ -53,20 +51,23 @@ class Options:
 class Measurement:
     """What a policy did in a number of episodes. The lists have an entry per episode."""
 
+    scores: list[float]
+    lengths: list[int]
+    episode_metrics: list[dict[str, float]]  # Under the task's own names.
+    traces: list[Trace]  # Empty unless they were asked for.
+    metrics: dict[str, Estimate]
+    identical: bool
+
     def __init__(self, played: Sequence[Played]) -> None:
         played = sorted(played, key=lambda each: each.number)
-        self._tallies: list[Tally] = [each.tally for each in played]
-        self.scores = [tally.score for tally in self._tallies]
-        self.lengths = [tally.length for tally in self._tallies]
-        self.metrics: dict[str, Estimate] = estimates(self._tallies)
-        self.traces: list[Trace] = [each.trace for each in played if each.trace]
+        tallies = [each.tally for each in played]
+        self.scores = [tally.score for tally in tallies]
+        self.lengths = [tally.length for tally in tallies]
+        self.episode_metrics = [tally.metrics for tally in tallies]
+        self.traces = [each.trace for each in played if each.trace]
+        self.metrics = estimates(tallies)
         kinds = {(each.fingerprint, each.tally.score) for each in played}
         self.identical = len(played) > 1 and len(kinds) == 1
-
-    @functools.cached_property
-    def episode_metrics(self) -> list[dict[str, float]]:
-        """The task's metrics in each episode, under the task's own names."""
-        return [tally.metrics for tally in self._tallies]
 
     def __repr__(self) -> str:
         mean, low, high = self.metrics["score"]
@@ -118,8 +119,7 @@ class Measuring:
 
     def _play(self, lane: Lane, batch: tuple[int, range]) -> list[Played]:
         index, numbers = batch
-        # The seeds of minitaur-visualize, which can so film any episode that was measured.
-        seed, cell = [self._options.seed, 2**31], self._cells[index]
+        seed, cell = playback_seed(self._options.seed), self._cells[index]
         with blaming(cell.label):
             recipe, actor = self._recipes[index], self._actors[index]
             return lane.play(recipe, actor, numbers, seed, cell.config.eval_temperature)

@@ -1,4 +1,4 @@
-"""The folder for videos and scores, in which nothing is overwritten."""
+"""The folder for a command's results, in which nothing is overwritten."""
 
 import contextlib
 import fcntl
@@ -12,14 +12,13 @@ from absl import logging
 
 from agents.runs.errors import writing_to
 
-SCORES_NAME = "scores.json"
-
 
 class Outdir:
     """New results take the usual names, where scripts look for them, and earlier ones move."""
 
-    def __init__(self, folder: Path, video_suffix: str | None) -> None:
-        self._folder, self._video_suffix = folder, video_suffix
+    def __init__(self, folder: Path, results: str) -> None:
+        """`results` is a regular expression for the names that belong to one command's results."""
+        self._folder, self._results = folder, re.compile(results)
         self._has_room = False
 
     @contextlib.contextmanager
@@ -41,13 +40,7 @@ class Outdir:
         finally:
             os.close(descriptor)
 
-    def video_path(self, episode: int) -> Path:
-        return self._free(f"episode-{episode}.{self._video_suffix}")
-
-    def scores_path(self) -> Path:
-        return self._free(SCORES_NAME)
-
-    def _free(self, name: str) -> Path:
+    def path(self, name: str) -> Path:
         # Only now that there is something to write, so that a command that fails moves nothing.
         if not self._has_room:
             with writing_to(self._folder):
@@ -55,13 +48,8 @@ class Outdir:
             self._has_room = True
         return self._folder / name
 
-    def _is_result(self, name: str) -> bool:
-        # All the videos go, or those of a longer series would pass for part of the new one.
-        is_video = self._video_suffix and re.fullmatch(rf"episode-\d+\.{self._video_suffix}", name)
-        return name == SCORES_NAME or bool(is_video)
-
     def _move_earlier_results(self) -> None:
-        earlier = [path for path in self._folder.iterdir() if self._is_result(path.name)]
+        earlier = [path for path in self._folder.iterdir() if self._results.fullmatch(path.name)]
         if not earlier:
             return
         candidates = (self._folder / f"earlier-{number}" for number in itertools.count(1))

@@ -11,7 +11,7 @@ from absl import logging
 
 from agents.evaluation import video
 from agents.evaluation.camera import CameraError, CameraRecipe
-from agents.evaluation.episodes import Episode, Watcher, play
+from agents.evaluation.episodes import Episode, Watcher, play, playback_seed
 from agents.evaluation.frames import NOT_FILMABLE
 from agents.evaluation.outdir import Outdir
 from agents.evaluation.restoring import restore_actor
@@ -41,14 +41,16 @@ class PlaybackOptions:
     slow_motion: float = 1.0  # How many times slower than real time.
 
     @property
-    def video_suffix(self) -> str | None:
-        return None if self.output == "window" else self.output
+    def result_names(self) -> str:
+        # All the videos count, or those of a longer series would pass for part of the new one.
+        videos = rf"|episode-\d+\.{self.output}" if self.output in ("mp4", "gif") else ""
+        return rf"scores\.json{videos}"
 
 
 def show(config: Config, checkpoint: Checkpoint, options: PlaybackOptions) -> list[Episode]:
     recipe, spaces = _checked_recipe(config, options)
     spaces = fitted_spaces(checkpoint, config, spaces)
-    outdir = Outdir(options.outdir, options.video_suffix) if options.outdir else None
+    outdir = Outdir(options.outdir, options.result_names) if options.outdir else None
     agents = 1 if options.output == "window" else options.agents or usable_cores()
     slots = range(min(agents, options.episodes))
     in_process = options.output == "window" or not options.env_processes
@@ -61,11 +63,10 @@ def show(config: Config, checkpoint: Checkpoint, options: PlaybackOptions) -> li
         pool.open(slots)
         actor = restore_actor(config, checkpoint, spaces)
         logging.info("Playing the policy of step %s.", f"{checkpoint.step:,}")
-        # Two numbers where evaluation has one, so these are not the episodes that chose `best`.
-        seed, watch = [options.seed, 2**31], _watcher(pool, outdir, options)
+        seed, watch = playback_seed(options.seed), _watcher(pool, outdir, options)
         episodes = play(actor, pool, slots, options.episodes, seed, config.eval_temperature, watch)
         if outdir:
-            _write_scores(episodes, outdir.scores_path())
+            _write_scores(episodes, outdir.path("scores.json"))
     return episodes
 
 
@@ -99,7 +100,7 @@ def _watcher(pool: WorkerPool, outdir: Outdir | None, options: PlaybackOptions) 
     return video.Filming(
         pool,
         video.GIF_FPS if options.output == "gif" else video.MP4_FPS,
-        lambda number, fps: video.file_sink(outdir.video_path(number), fps),
+        lambda number, fps: video.file_sink(outdir.path(f"episode-{number}.{options.output}"), fps),
         options.size,
         options.slow_motion,
     )

@@ -8,15 +8,14 @@ from typing import Any
 import numpy as np
 
 from agents.evaluation.episodes import AnyActor
-from agents.evaluation.restoring import require_fitting_arrays, restore_graph_actor
+from agents.evaluation.restoring import playing_config, require_fitting_arrays, restore_graph_actor
 from agents.model.numpy_policy import checked_batch
 from agents.runs.checkpoints import Checkpoint
 from agents.runs.fitting import fitted_spaces
 from agents.runs.opening import SavedRun, code_of, open_policy
-from configs import Config, idle, loading
+from configs import Config
 from configs.built_in import NETWORKS
 from configs.overrides import Overrides
-from configs.validation import with_given
 from envs.spaces import Range, Spaces
 from envs.vector.group import EnvRecipe
 
@@ -125,10 +124,5 @@ class Policy:
 
 def for_playing(policy: Policy, overrides: Overrides) -> tuple[Config, Checkpoint]:
     """The policy's config with `overrides`, trusted as far as it names code, and its checkpoint."""
-    run = policy._run
-    config = loading.override(with_given(run.config, ()), overrides)
-    run.require_same_structure(config)
-    if not policy._trusted:
-        run.require_trust(config, loading.code_in(overrides), in_python=True)
-    idle.warn_in_playback(config)
+    config = playing_config(policy._run, overrides, policy._trusted, in_python=True)
     return config, policy._checkpoint

@@ -1,14 +1,29 @@
-"""Chooses how to run a saved policy."""
+"""Chooses with which settings and by what means a saved policy runs."""
 
 import numpy as np
 
 from agents.evaluation.episodes import AnyActor
 from agents.model.numpy_actor import NumpyActor
 from agents.runs.checkpoints import Checkpoint
-from configs import Config
+from agents.runs.opening import SavedRun
+from configs import Config, idle, loading
 from configs.built_in import NETWORKS
+from configs.overrides import Overrides
+from configs.validation import with_given
 from envs.quiet import silenced
 from envs.spaces import Range, Spaces
+
+
+def playing_config(
+    run: SavedRun, overrides: Overrides, trust_config: bool, in_python: bool = False
+) -> Config:
+    """The run's config with `overrides`. Code that they name is trusted, since the user gave it."""
+    config = loading.override(with_given(run.config, ()), overrides)
+    run.require_same_structure(config)
+    idle.warn_in_playback(config)
+    if not trust_config:
+        run.require_trust(config, loading.code_in(overrides), in_python)
+    return config
 
 
 def restore_actor(config: Config, checkpoint: Checkpoint, spaces: Spaces) -> AnyActor:

@@ -1,6 +1,5 @@
 """Writes an evaluation's files."""
 
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from agents.evaluation.recording import Trace
 from agents.runs.errors import writing_to
 from agents.runs.files import replacing
 
-_RESULTS = re.compile(r"evaluation\.(json|txt|png)|episodes\.csv|traces")
+_RESULTS = r"evaluation\.(json|txt|png)|episodes\.csv|traces"
 _MOST_COLUMNS = 1000  # An image's pixels are of no use in a spreadsheet.
 _ARRAYS = ("observation", "action", "reward", "final_observation", "contacts")
 _NAMES = ("observation_names", "action_names", "foot_names")
@@ -21,7 +20,7 @@ _NAMES = ("observation_names", "action_names", "foot_names")
 
 class ResultsFolder(Outdir):
     def __init__(self, folder: Path, cells: Sequence[Cell], title: str) -> None:
-        super().__init__(folder, None)
+        super().__init__(folder, _RESULTS)
         self._cells, self._title = cells, title
         # By cell, the score and the number of its worst episode so far, and the traces to draw.
         self._worst: dict[int, tuple[float, int]] = {}
@@ -55,25 +54,22 @@ class ResultsFolder(Outdir):
 
     def write(self, results: Mapping[int, Measurement], printed: str) -> None:
         measured = [(self._cells[index], results[index]) for index in sorted(results)]
-        _write(self._free("evaluation.json"), tables.as_json(measured))
-        _write(self._free("episodes.csv"), tables.episodes_csv(measured))
-        _write(self._free("evaluation.txt"), printed + "\n")
+        _write(self.path("evaluation.json"), tables.as_json(measured))
+        _write(self.path("episodes.csv"), tables.episodes_csv(measured))
+        _write(self.path("evaluation.txt"), printed + "\n")
         if self._cells[0].typed:
             from agents.evaluation import grid_picture
             from agents.runs import curves
 
-            curves.save(grid_picture.draw(measured, self._title), self._free("evaluation.png"))
+            curves.save(grid_picture.draw(measured, self._title), self.path("evaluation.png"))
 
     def _trace_path(self, index: int, number: int, suffix: str) -> Path:
-        folder = self._free("traces")
+        folder = self.path("traces")
         if self._cells[index].typed:
             folder /= f"cell-{index}"
         with writing_to(folder):
             folder.mkdir(parents=True, exist_ok=True)
         return folder / f"episode-{number}.{suffix}"
-
-    def _is_result(self, name: str) -> bool:
-        return bool(_RESULTS.fullmatch(name))
 
 
 def _write(path: Path, text: str) -> None:

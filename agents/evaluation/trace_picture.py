@@ -76,7 +76,9 @@ def _signals(axes: Axes, values: np.ndarray, edges: np.ndarray) -> None:
         low, high = np.nanmin(signal), np.nanmax(signal)
         share = (signal - low) / (high - low) if high > low else signal * 0 + 0.5
         # A value lasts for its step, so that one between two gaps shows too.
-        lines.append(np.column_stack([edges.repeat(2)[1:-1], (row + 0.42 - 0.84 * share).repeat(2)]))
+        lines.append(
+            np.column_stack([edges.repeat(2)[1:-1], (row + 0.42 - 0.84 * share).repeat(2)])
+        )
         extent = f"{low:z.3g} to {high:z.3g}" if high > low else f"{low:z.3g}"
         axes.text(1.005, row, extent, transform=axes.get_yaxis_transform(), va="center", size=8)
     axes.add_collection(LineCollection(lines, colors=["C0", "C1", "C2"], linewidths=0.7), False)

@@ -17,7 +17,8 @@ from agents.runs.folder import CONFIG_NAME
 from agents.runs.opening import open_run
 from agents.training.launch import Launch, awaits_score
 from agents.training.limits import require_feasible
-from configs import Config, ConfigError, loading, slips, yaml_files
+from configs import Config, ConfigError, loading
+from configs.grid import grid_axes
 from configs.schema import IF_NOT_STORED
 from configs.validation import with_given
 
@@ -54,7 +55,9 @@ def plan(
 
     `local` says that they will run on this machine, and so must fit its memory.
     """
-    axes = _axes(grid, overrides)
+    axes = grid_axes(grid, overrides)
+    if "seed" in axes:
+        raise ConfigError("Seeds are not part of the grid. Use --seeds=N and --set seed=FIRST.")
     if (count := seeds * math.prod(map(len, axes.values()))) > MAX_TRIALS:
         raise ConfigError(f"That makes {count:,} trials, and the limit is {MAX_TRIALS:,}.")
     points: dict[str, tuple[dict[str, str], Config]] = {}
@@ -74,43 +77,6 @@ def plan(
         _require_same_as_stored(trial)
     _require_runnable(trials[: len(points)], local)
     return trials
-
-
-def _axes(grid: Sequence[str], overrides: Sequence[str]) -> dict[str, list[str]]:
-    taken = {text.partition("=")[0].strip() for text in overrides}
-    axes = {}
-    for text in grid:
-        key, _, listed = (part.strip() for part in text.partition("="))
-        if key == "seed":
-            raise ConfigError("Seeds are not part of the grid. Use --seeds=N and --set seed=FIRST.")
-        if key in taken:
-            raise ConfigError(f"'{key}' is given twice among --set and --grid.")
-        taken.add(key)
-        axes[key] = _values(key, listed)
-        if not (key and axes[key]):
-            raise ConfigError(f"--grid takes key=a,b, not '{text}'.")
-    return axes
-
-
-def _values(key: str, listed: str) -> list[str]:
-    """The values as they were typed. Commas inside brackets or quotes do not separate."""
-    if key in ("env", "network"):  # A path may hold characters that mean something in YAML.
-        return [value.strip() for value in listed.split(",") if value.strip()]
-    if re.search(r"\d,0\d+\s*(,|$)", listed):
-        raise ConfigError(
-            f"In --grid {key}={listed}, every comma starts a new value. Write numbers with a "
-            "decimal point and without grouping."
-        )
-    source = f"[{slips.tidied(listed)}]"
-    root = yaml_files.compose(source, f"--grid {key}")
-    assert root
-    values = [source[node.start_mark.index : node.end_mark.index] for node in root.value]
-    if key.endswith("_layers") and not all(value.startswith("[") for value in values):
-        raise ConfigError(
-            f"--grid {key}={listed} could be one network or several. "
-            f"Put each in brackets: --grid '{key}=[64,64],[128]'."
-        )
-    return values
 
 
 def _folder_name(name: str, point: Mapping[str, str]) -> str:

@@ -100,13 +100,13 @@ def test_earlier_results_are_moved_and_not_lost(film, tmp_path, caplog):
 
 def test_two_commands_take_turns_in_one_folder(tmp_path):
     def write(text):
-        outdir = Outdir(tmp_path, None)
+        outdir = Outdir(tmp_path, "scores.json")
         with outdir.claimed():
-            outdir.scores_path().write_text(text)
+            outdir.path("scores.json").write_text(text)
 
-    first, second = Outdir(tmp_path, None), threading.Thread(target=write, args=["second"])
+    first, second = Outdir(tmp_path, "scores.json"), threading.Thread(target=write, args=["second"])
     with first.claimed():
-        path = first.scores_path()
+        path = first.path("scores.json")
         second.start()
         second.join(0.2)
         path.write_text("first")

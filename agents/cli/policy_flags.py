@@ -1,0 +1,51 @@
+"""The flags of the commands that take a saved policy."""
+
+from typing import TYPE_CHECKING
+
+from absl import flags
+
+from agents.cli import command
+
+if TYPE_CHECKING:
+    from agents.runs.opening import SavedRun
+
+
+def define(values: flags.FlagValues) -> None:
+    """Which policy, and in which environment."""
+    flags.DEFINE_string(
+        "logdir", None, "The run folder, of this project or of the original.", values
+    )
+    flags.DEFINE_string("pretrained", None, "A policy that comes with the package.", values)
+    flags.DEFINE_string(
+        "checkpoint", None, "best, a step or model.ckpt-STEP. Default: the newest.", values
+    )
+    command.define_override_flags(values)
+    command.define_trust_flag(values)
+
+
+def define_playing(values: flags.FlagValues) -> None:
+    """How its episodes are played."""
+    flags.DEFINE_integer("seed", 0, "Fixes the episodes.", 0, flag_values=values)
+    flags.DEFINE_float(
+        "temperature",
+        None,
+        "Samples actions; 0 takes the most likely. Default: the run's eval_temperature.",
+        0,
+        flag_values=values,
+    )
+    flags.DEFINE_bool("env_processes", True, "Steps the environments in worker processes.", values)
+
+
+def require_one_policy(values: flags.FlagValues) -> None:
+    if bool(values.logdir) == bool(values.pretrained):
+        raise command.UsageError("Give either --logdir, a run folder, or --pretrained.")
+
+
+def temperature_override(values: flags.FlagValues) -> list[str]:
+    return [] if values.temperature is None else [f"eval_temperature={values.temperature}"]
+
+
+def chosen_run(values: flags.FlagValues) -> "SavedRun":
+    from agents.runs.opening import open_run, pretrained_folder
+
+    return open_run(values.logdir or pretrained_folder(values.pretrained))
