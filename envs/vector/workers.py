@@ -84,7 +84,7 @@ def replies(group: EnvGroup, job: Job, args: tuple[Any, ...]) -> Iterator[Any]:
 
 def answers(group: EnvGroup, request: bytes) -> Iterator[bytes]:
     """`replies`, pickled."""
-    return map(pickle.dumps, replies(group, *pickle.loads(request)))
+    return (pickle.dumps(reply) for reply in replies(group, *pickle.loads(request)))
 
 
 def raising(reply: Any) -> Any:
