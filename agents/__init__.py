@@ -1,7 +1,12 @@
 """The learner. Names load on first use, so that importing the package does not load TensorFlow."""
 
 import importlib
+import os
 from typing import Any
+
+# TensorFlow's eager context would take all of a GPU's memory before any session could ask for
+# growth. Building a subgraph creates that context, and a user's environment may do so even sooner.
+os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 
 _MODULES = {
     "EpisodeMemory": "agents.rollout.memory",

@@ -25,6 +25,7 @@ _SLIP = re.compile(
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,'\u2019\s])\d{3}(\1\d{3})*")
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
 _ONE_POINT_GROUP = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
+_TUPLE = re.compile(r"\([-+\d.eE\s]+,[-+\d.eE\s,]*\)")
 _FREE_FORM = ("env_args", "network_args")
 
 
@@ -74,7 +75,7 @@ def check(key: str, node: Node, whole: bool, origin: object) -> None:
         if _ONE_POINT_GROUP.fullmatch(text):
             if text.endswith(".000"):
                 warn_once("%s is read as %g, but %s.", key, float(text), _either(text))
-        elif _GROUPED.fullmatch(text) or _DECIMAL_COMMA.fullmatch(text):
+        elif any(form.fullmatch(text) for form in (_GROUPED, _DECIMAL_COMMA, _TUPLE)):
             warn_once(
                 "%s is passed on as the text '%s'. Write a number with a decimal point and without "
                 "commas or spaces, a list in [brackets], and text in quotes.",

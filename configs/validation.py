@@ -1,5 +1,6 @@
 """Turns plain values into a `Config`, or into one short message."""
 
+import datetime
 import reprlib
 import typing
 from collections.abc import Iterable, Mapping
@@ -53,6 +54,13 @@ def _explain(error: Mapping[str, Any]) -> str:
         reason = "it must be a whole number, such as 64 or 1e6"
     if error["type"] == "float_parsing":
         reason = "it must be a number, such as 0.99 or 3e-4"
+    if error["loc"][-1] == "[key]":
+        return (
+            f"Setting '{key}' has {reprlib.repr(error['input'])} where a name belongs. Within "
+            "{braces} every comma starts a new entry, so write numbers with a decimal point."
+        )
+    if isinstance(error["input"], datetime.date):
+        return f"Setting '{key}' holds the date {error['input']}. If it is text, put it in quotes."
     if error["type"] == "literal_error":
         choices = typing.get_args(Config.model_fields[key].annotation)
         reason += "." + nearest(error["input"], choices)

@@ -137,9 +137,15 @@ def _explained(origin: object) -> Iterator[None]:
         raise
     except MarkedYAMLError as error:
         problem = str(error.problem).partition(" with value ")[0]
+        mark = error.problem_mark
         if "'\\t'" in problem:
             problem = "found a tab; YAML takes spaces"
-        raise ConfigError(f"{origin}, line {error.problem_mark.line + 1}: {problem}.") from None
+        elif "expected ':'" in problem:  # Which YAML notices only on the next line.
+            problem, mark = (
+                "expected 'key: value', with a space after the colon",
+                error.context_mark,
+            )
+        raise ConfigError(f"{origin}, line {mark.line + 1}: {problem}.") from None
     except YAMLError as error:
         raise ConfigError(f"{origin} is not YAML in UTF-8: {str(error).splitlines()[0]}") from None
     except (ValueError, TypeError, KeyError) as error:

@@ -10,9 +10,6 @@ import tensorflow.compat.v1 as tf
 from absl import logging
 
 CPU = "/cpu:0"
-# Building a subgraph creates TensorFlow's eager context, which would take all of a GPU's memory
-# before any session could ask for growth.
-os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 # Otherwise the first session of a process fixes the number of threads for all that follow.
 os.environ.setdefault("TF_OVERRIDE_GLOBAL_THREADPOOL", "true")
 

@@ -37,6 +37,7 @@ class Reporter:
         self._columns: dict[str, float] = {}
         self._task_names: set[str] = set()
         self._has_too_many_names = False
+        self._has_seen_leap = False
         self.dropped_episodes = 0
 
     @property
@@ -55,6 +56,14 @@ class Reporter:
     def add_episodes(self, episodes: Sequence[Tally]) -> None:
         self._episodes += episodes
         self._recent += episodes
+        for episode in episodes:
+            if episode.leap and not self._has_seen_leap:
+                self._has_seen_leap = True
+                logging.warning(
+                    "%s. If such numbers are rare, the normalizer shrinks the usual ones to almost "
+                    "nothing. Clip them in the environment, and start the run again.",
+                    episode.leap,
+                )
 
     def wants_details(self, step: int) -> bool:
         """Histograms cost a pass over the whole batch, so a fast run seldom gets them."""

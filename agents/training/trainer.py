@@ -22,6 +22,7 @@ from envs.vector.pool import StoppedError, WorkerPool
 
 _DIVERGED = "These weights were not saved. Lower learning rates or reward_scale may help."
 _STEPS_TO_JUDGE_INPUTS = 2000
+_UPDATE_SIZES = {"episodes": "update_every", "steps": "update_steps", "rollouts": "rollout_length"}
 
 
 class DivergedError(RunError):
@@ -50,6 +51,7 @@ class Trainer:
         self._report: Reporter | None = None
         self._saved_time = time.monotonic()
         self._judges_inputs = config.scale_observ == "box"
+        self._has_updated = False
         self._has_shown_graph = bool(self._start.seconds)
 
     def run(self) -> Iterator[Progress]:
@@ -105,6 +107,7 @@ class Trainer:
             while source.is_full():
                 detailed = report.wants_details(source.step)
                 report.add_update(source.step, source.update(detailed), detailed)
+                self._has_updated = True
                 self._show_graph(report)
             if finished := source.step >= config.steps:
                 self._finish(report)
@@ -145,6 +148,12 @@ class Trainer:
 
     def _finish(self, report: Reporter) -> None:
         self._source.finish()
+        if not self._has_updated and not self._start.step:
+            logging.warning(
+                "The run ends before its first update, so it has learned nothing. "
+                "Raise steps, or lower %s.",
+                _UPDATE_SIZES[self._config.collect],
+            )
         self._show_graph(report)
 
     def _show_graph(self, report: Reporter) -> None:

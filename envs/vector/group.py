@@ -26,6 +26,8 @@ from envs.vector.tally import Tally
 # ruin the normalizers as surely as a NaN.
 _HUGE = 1e10
 _HUGE_AT_START = 1e18  # The squares of larger numbers do not fit into 32 bits.
+# A smaller number may be meant, but it gets a warning if it is this many times any before it.
+_LEAP = 1e4
 
 
 class Ending(enum.IntEnum):
@@ -106,6 +108,10 @@ class EnvGroup:
         self._limit = np.maximum(10 * np.where(bounds < _HUGE_AT_START, bounds, 0).max(0), _HUGE)
         self._first_levels: dict[int, float | None] = {}
         self._first_observs: dict[int, np.ndarray] = {}
+        self._peaks = {
+            "observation": -1.0,
+            "reward": -1.0,
+        }  # The largest so far, once there is one.
 
     def open(self, slots: Sequence[int], levels: Sequence[float | None] | None = None) -> None:
         """Makes the environments that are missing, each at its curriculum level if it has one."""
@@ -147,6 +153,7 @@ class EnvGroup:
                 self._tallies[slot] = Tally()
             batch = self._stacked(observs)
         self._require_within(_HUGE_AT_START, batch, "observation", slots)
+        self._note_peak(batch, "observation", slots)
         self._first_observs.update(zip(slots, batch, strict=True))
         return self.spaces.observ.normalize(batch).astype(np.float32)
 
@@ -178,9 +185,13 @@ class EnvGroup:
             batch = self._stacked(observs)
         if not sum(map(abs, rewards)) <= _HUGE:
             self._require_within(_HUGE, np.array(rewards), "reward", slots)
-        if not np.abs(batch).max() <= _HUGE:
+        if not (largest := np.abs(batch).max()) <= _HUGE:
             starts = np.abs([self._first_observs[slot] for slot in slots])
             self._require_within(np.maximum(self._limit, 1e3 * starts), batch, "observation", slots)
+        if largest > self._peaks["observation"]:
+            self._note_peak(batch, "observation", slots)
+        if max(map(abs, rewards)) > self._peaks["reward"]:
+            self._note_peak(np.array(rewards), "reward", slots)
         first_observ = observ = self.spaces.observ.normalize(batch).astype(np.float32)
         if finished and next_seeds is not None:
             rows = [row for row, ending in enumerate(endings) if ending]
@@ -222,12 +233,25 @@ class EnvGroup:
         self, limit: Any, batch: np.ndarray, kind: str, slots: Sequence[int]
     ) -> None:
         for row, *entry in np.argwhere(~(np.abs(batch) <= limit))[:1].tolist():
-            value, slot = batch[row, *entry], slots[row]
+            value = batch[row, *entry]
             harm = " So large a number would ruin the normalizer." if np.isfinite(value) else ""
-            raise EnvCrashError(
-                f"The {kind}{entry or ''} from {self._recipe.name} is {value:g} "
-                f"at step {self._tallies[slot].length} of an episode of agent {slot}.{harm}"
-            )
+            raise EnvCrashError(f"{self._describe(value, kind, entry, slots[row])}.{harm}")
+
+    def _note_peak(self, batch: np.ndarray, kind: str, slots: Sequence[int]) -> None:
+        before, sizes = self._peaks[kind], np.abs(batch)
+        self._peaks[kind] = max(before, float(sizes.max()))
+        if before >= 0:
+            for row, *entry in np.argwhere(sizes >= _LEAP * max(before, 10))[:1].tolist():
+                leap = self._describe(batch[row, *entry], kind, entry, slots[row])
+                self._tallies[
+                    slots[row]
+                ].leap = f"{leap}, and none before it was above {before:.3g}"
+
+    def _describe(self, value: float, kind: str, entry: list[int], slot: int) -> str:
+        return (
+            f"The {kind}{entry or ''} from {self._recipe.name} is {value:g} "
+            f"at step {self._tallies[slot].length} of an episode of agent {slot}"
+        )
 
     @contextlib.contextmanager
     def _reporting(self) -> Iterator[None]:

@@ -13,11 +13,12 @@ _PASSED_OVER = ("TimeLimit.truncated",)  # Old gym's way to tell an ending, and 
 class Tally:
     """Numbers are averaged over the steps that have them. Truth values are the last step's."""
 
-    __slots__ = ("counts", "length", "score", "sums", "truths")
+    __slots__ = ("counts", "leap", "length", "score", "sums", "truths")
 
     def __init__(self) -> None:
         self.score = 0.0
         self.length = 0
+        self.leap: str | None = None  # Describes a number far beyond all earlier ones, if any was.
         self.sums: dict[str, float] = collections.defaultdict(float)
         self.counts: dict[str, int] = collections.defaultdict(int)
         self.truths: dict[str, bool] = {}

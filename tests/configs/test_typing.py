@@ -112,6 +112,25 @@ def test_what_may_mean_two_is_refused(tmp_path, key, value, message):
         load("pendulum", [f"{key}={value}"])
 
 
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("steps = 100\nseed: 1", "line 2: expected 'key: value'"),
+        ("steps:100", "line 2: expected 'key: value'"),
+        ("env_args: {g: 9,5}", "has 5 where a name belongs.* decimal point"),
+        ("env_args: {day: 2020-01-31}", "the date 2020-01-31. If it is text, put it in quotes"),
+    ],
+)
+def test_a_slip_that_yaml_reads_otherwise_is_named(tmp_path, line, message):
+    with pytest.raises(ConfigError, match=message):
+        load(saved(tmp_path, f"env: A\n{line}\n"))
+
+
+def test_a_tuple_for_an_environment_gets_a_warning(caplog):
+    assert load("pendulum", ["env_args.start=(0, 0.5)"]).env_args == {"start": "(0, 0.5)"}
+    assert "a list in [brackets]" in caplog.text
+
+
 def test_an_environments_argument_that_looks_like_a_number_gets_a_warning(caplog):
     warn_once.cache_clear()
     config = load("pendulum", ["env_args.g=9,5", "env_args.ids='1,2'", f"env={LEFT}A{RIGHT}"])

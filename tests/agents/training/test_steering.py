@@ -49,6 +49,15 @@ def test_info_becomes_metrics_and_the_schedule_starts_at_the_whole_rate(act_in, 
     assert rates == pytest.approx([3e-4, 2.25e-4, 1.5e-4, 0.75e-4])
 
 
+@pytest.mark.parametrize("act_in", ["auto", "graph"])
+def test_a_leap_and_a_run_without_an_update_are_warned_of(act_in, tmp_path, caplog):
+    arguments = {"observs": [0, 1, 1e7]}
+    train(tmp_path, "Scripted", env_args=arguments, steps=80, eval_episodes=0, act_in=act_in)
+    leap, idle = (record.message for record in caplog.records if record.levelname == "WARNING")
+    assert "is 1e+07 at step 2" in leap
+    assert idle.endswith("learned nothing. Raise steps, or lower rollout_length.")
+
+
 def test_several_choices_are_learned_while_the_rate_holds_the_kl(tmp_path):
     settings = LEARNING | {"learning_rate": 1e-3, "lr_schedule": "adaptive", "kl_target": 0.02}
     run = train(tmp_path, "TwoCues", **settings)

@@ -64,6 +64,23 @@ def test_a_number_that_is_large_by_nature_is_no_explosion(arguments):
     assert results.observ[0, 1] == pytest.approx(2e12)
 
 
+@pytest.mark.parametrize(
+    ("arguments", "leap"),
+    [
+        ({"observs": [1, 2, -1e6]}, "observation[1] from tests.small_tasks:Scripted is -1e+06"),
+        ({"rewards": [1, 1e8]}, "is 1e+08 at step 2 of an episode of agent 0, and none before"),
+        ({"observs": [*[0] * 11, 1e15]}, "is 1e+15 at step 0"),
+        ({"observs": [1, 1e3, 1e6, 1e9]}, None),
+        ({"observs": [1e6, 0, 2e6], "rewards": [1e6, 0, 2e6]}, None),
+    ],
+)
+def test_a_leap_that_is_no_explosion_is_noted_in_its_episode(arguments, leap):
+    group = started("Scripted", **arguments)
+    results = [group.step([0], np.zeros((1, 1)), [0]) for _ in range(20)]
+    noted = [tally.leap for each in results for tally in each.finished.values() if tally.leap]
+    assert [leap in text for text in noted] == ([True] if leap else [])
+
+
 def test_an_environment_can_end_the_processes_that_it_starts():
     recipe = EnvRecipe("tests.small_tasks:Supervisor", {}, 10)
     with WorkerPool(recipe, recipe.probe(), 1, timeout=1e308) as pool:
