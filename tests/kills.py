@@ -91,7 +91,7 @@ def _start(logdir: Path, steps: int) -> Forked:
 def _train_and_record_start() -> None:
     """The train command, which also writes down what its graph holds before the first step."""
     from agents.cli import train
-    from agents.training import pacing, trainer
+    from agents.training import reporting, trainer
 
     run = trainer.Trainer.run
 
@@ -100,7 +100,7 @@ def _train_and_record_start() -> None:
         return run(self)
 
     # Dense curves, so that most kills leave entries that are newer than the checkpoint.
-    with mock.patch.object(pacing, "_LOG_STEPS", 40):
+    with mock.patch.object(reporting, "_LOG_STEPS", 40):
         mock.patch.object(trainer.Trainer, "run", recording).start()
         train.main()
 

@@ -59,7 +59,7 @@ def project(tmp_path_factory):
     folder = tmp_path_factory.mktemp("my tâsk")
     (folder / "doors.py").write_text(DOORS)
     (folder / "residual.py").write_text(
-        re.search(r"```python\n(.*?)```", DOCS.read_text(), re.S)[1]
+        re.search(r"## Your own network.*?```python\n(.*?)```", DOCS.read_text(), re.S)[1]
     )
     (folder / "doors.yaml").write_text(CONFIG)
     return folder

@@ -75,9 +75,10 @@ class Source(abc.ABC):
 
     def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
         """Variables that `arrays` lacks, such as Adam's, begin anew."""
+        arrays = {**arrays, "ppo/steps": np.array(self.step)}  # The original's checkpoints lack it.
         variables = self.learner.variables.items()
         wanted = {name: each for name, each in variables if each.trainable or name in arrays}
-        load(self.sess, wanted, {**arrays, "ppo/steps": np.array(self.step)})
+        load(self.sess, wanted, arrays)
 
     def arrays(self) -> dict[str, np.ndarray]:
         return self.sess.run(self.learner.variables) | {"ppo/steps": np.array(self.step)}

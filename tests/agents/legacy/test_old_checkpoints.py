@@ -118,10 +118,10 @@ def test_resuming_starts_a_new_folder_from_the_whole_checkpoint(tmp_path):
 
 
 def test_init_from_takes_networks_and_normalizers_only(tmp_path):
-    request = choose_run.Request(tmp_path, "now", [], False)
     trot = SHIPPED / "minitaur_trotting_env"
-    launch = choose_run.configured(request, "minitaur_trotting", str(trot), False)
+    request = choose_run.Request(tmp_path, "now", [], False, init_from=str(trot))
+    launch = choose_run.configured(request, "minitaur_trotting", False)
     assert (launch.config, launch.initial.step) == (configs.load("minitaur_trotting"), 0)
     assert len(launch.initial.arrays) == 2 * 6 + 1 + 2 * 3  # Layers, logstd, two normalizers.
     with pytest.raises(RunError, match="policy_layers"):
-        choose_run.configured(request, "minitaur_reactive", str(trot), False)
+        choose_run.configured(request, "minitaur_reactive", False)
