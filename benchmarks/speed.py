@@ -136,7 +136,9 @@ def sb3() -> Lines:
 def fast() -> Lines:
     before = bare_steps.steps_per_second("minitaur_fast", 256 * REPEATS.value)
     ours = training_speed("minitaur_fast", [], 2048)
-    bare = statistics.mean([before, bare_steps.steps_per_second("minitaur_fast", 256 * REPEATS.value)])
+    bare = statistics.mean(
+        [before, bare_steps.steps_per_second("minitaur_fast", 256 * REPEATS.value)]
+    )
     yield f"minitaur_fast: {ours / bare:.0%} of its robots with no agent ({ours:.0f} and {bare:.0f})"
 
 

@@ -55,7 +55,13 @@ def median_speed(samples: Sequence[Sample], stretch: int) -> float:
 
 
 def _train(
-    config: str, folder: str, started: str, address: str, latency: str, stop_at: str, *overrides: str
+    config: str,
+    folder: str,
+    started: str,
+    address: str,
+    latency: str,
+    stop_at: str,
+    *overrides: str,
 ) -> None:
     import configs
     from agents.training.launch import Launch, train

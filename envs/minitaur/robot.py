@@ -43,7 +43,7 @@ _CONTROLLER_INPUTS = slice(sensors.ANGLES.start, sensors.SPEEDS.stop)
 
 
 @dataclasses.dataclass(frozen=True)
-class Model:
+class MinitaurModel:
     """A URDF, and the points at which the R and the L half of a leg join, which it cannot state."""
 
     file: str
@@ -53,14 +53,14 @@ class Model:
     collides_with_itself: bool
 
 
-def _identified_model(file: str, pivot_offset: float) -> Model:
+def _identified_model(file: str, pivot_offset: float) -> MinitaurModel:
     short, long = (0.0, pivot_offset, 0.1), (0.0, pivot_offset, 0.088)
-    return Model(file, "joint", (short, long), (long, short), collides_with_itself=False)
+    return MinitaurModel(file, "joint", (short, long), (long, short), collides_with_itself=False)
 
 
 _DEFAULT_PIVOTS = ((0.0, 0.005, 0.2), (0.0, 0.01, 0.2))
 MODELS = {
-    "default": Model("minitaur.urdf", "link", _DEFAULT_PIVOTS, _DEFAULT_PIVOTS, True),
+    "default": MinitaurModel("minitaur.urdf", "link", _DEFAULT_PIVOTS, _DEFAULT_PIVOTS, True),
     "derpy_v0": _identified_model("minitaur_derpy.urdf", 0.0055),
     "rainbow_dash_v0": _identified_model("minitaur_rainbow_dash.urdf", 0.0045),
 }
@@ -71,7 +71,7 @@ class Build:
     """How a robot is put together. Without `motors`, Bullet's own servos hold the angles."""
 
     urdf_root: pathlib.Path
-    model: Model
+    model: MinitaurModel
     motors: DCMotors | IdealMotors | None
     overheat_protection: bool
     speed_limit: float = math.inf
@@ -192,7 +192,7 @@ class Minitaur:
     def _change(self, link: int, **dynamics: float) -> None:
         pybullet.changeDynamics(self.body, link, **dynamics, physicsClientId=self._client)
 
-    def _find_links(self, model: Model) -> None:
+    def _find_links(self, model: MinitaurModel) -> None:
         client, body = self._client, self.body
         links = {
             pybullet.getJointInfo(body, link, client)[1].decode(): link
@@ -212,7 +212,7 @@ class Minitaur:
             for link in (BASE, *links.values())
         }
 
-    def _assemble_legs(self, model: Model) -> None:
+    def _assemble_legs(self, model: MinitaurModel) -> None:
         client, body = self._client, self.body
         for leg, (l_half, r_half) in zip(LEGS, self._feet, strict=True):
             pivots = model.left_leg_pivots if leg.endswith("left") else model.right_leg_pivots

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 
 @dataclasses.dataclass(frozen=True)
-class Model:
+class WalkerModel:
     """A robot of `pybullet_data/mjcf`. A motor's greatest torque is `power` times its gear."""
 
     file: str
@@ -19,7 +19,7 @@ class Model:
     mirror_negated: tuple[str, ...] = ()
 
 
-HOPPER = Model(
+HOPPER = WalkerModel(
     file="hopper.xml",
     power=0.75,
     gears={"thigh_joint": 100, "leg_joint": 100, "foot_joint": 100},
@@ -27,7 +27,7 @@ HOPPER = Model(
     is_planar=True,
 )
 
-WALKER_2D = Model(
+WALKER_2D = WalkerModel(
     file="walker2d.xml",
     power=0.4,
     gears={
@@ -48,7 +48,7 @@ WALKER_2D = Model(
     },
 )
 
-HALF_CHEETAH = Model(
+HALF_CHEETAH = WalkerModel(
     file="half_cheetah.xml",
     power=0.9,
     gears={"bthigh": 120, "bshin": 90, "bfoot": 60, "fthigh": 140, "fshin": 60, "ffoot": 30},
@@ -56,7 +56,7 @@ HALF_CHEETAH = Model(
     is_planar=True,
 )
 
-ANT = Model(
+ANT = WalkerModel(
     file="ant.xml",
     power=2.5,
     gears={f"{joint}_{leg}": 100 for leg in (1, 2, 3, 4) for joint in ("hip", "ankle")},
@@ -73,7 +73,7 @@ ANT = Model(
     mirror_negated=("hip_1", "hip_2", "hip_3", "hip_4"),
 )
 
-HUMANOID = Model(
+HUMANOID = WalkerModel(
     file="humanoid_symmetric.xml",
     power=0.41,
     gears={

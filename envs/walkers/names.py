@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from envs.mirror import Mirror
-from envs.walkers.models import Model
+from envs.walkers.models import WalkerModel
 
 TORSO = (
     "height",
@@ -19,12 +19,12 @@ _SIDEWAYS = ("bearing_sine", "leftward_speed", "roll")
 _SUFFIXES = ("", "_angle", "_speed", "_contact")
 
 
-def of_observation(model: Model) -> list[str]:
+def of_observation(model: WalkerModel) -> list[str]:
     joints = [f"{joint}_{quantity}" for joint in model.gears for quantity in ("angle", "speed")]
     return [*TORSO, *joints, *(f"{foot}_contact" for foot in model.feet)]
 
 
-def mirror(model: Model, names: Sequence[str]) -> Mirror:
+def mirror(model: WalkerModel, names: Sequence[str]) -> Mirror:
     if not model.mirror_pairs:
         raise AttributeError(f"The robot of {model.file} has no left and right to mirror.")
     pairs = {

@@ -8,7 +8,7 @@ import math
 from math import cos, sin
 
 from envs.bullet import pybullet
-from envs.walkers.models import Model
+from envs.walkers.models import WalkerModel
 from envs.walkers.robot import JOINT_SPEED_SCALE, Body, Robot, Vector
 from envs.walkers.world import STEP_SECONDS, SUBSTEPS
 
@@ -21,7 +21,7 @@ LAG = STEP_SECONDS / SUBSTEPS
 class PlanarRobot(Robot):
     """Reads the joints alone, and works out the rest from them."""
 
-    def __init__(self, client: int, model: Model, floor: int) -> None:
+    def __init__(self, client: int, model: WalkerModel, floor: int) -> None:
         super().__init__(client, model, floor)
         links = self._layout
         pivots = [complex(link.pivot[2], link.pivot[0]) for link in links]

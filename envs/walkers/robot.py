@@ -11,7 +11,7 @@ import numpy as np
 from envs.bullet import pybullet
 from envs.walkers import compact
 from envs.walkers.collisions import CollisionFilter
-from envs.walkers.models import Model
+from envs.walkers.models import WalkerModel
 from envs.walkers.world import DATA
 
 Vector = tuple[float, float, float]
@@ -30,7 +30,7 @@ LOAD_FLAGS = (
 class Robot:
     """A model, loaded into the physics server `client` above the body `floor`."""
 
-    def __init__(self, client: int, model: Model, floor: int) -> None:
+    def __init__(self, client: int, model: WalkerModel, floor: int) -> None:
         self._client = client
         self._floor = floor
         file = DATA / "mjcf" / model.file

@@ -12,7 +12,7 @@ from envs.bullet import BulletEnv, Camera, pybullet
 from envs.mirror import Mirror
 from envs.quiet import silenced
 from envs.walkers import names
-from envs.walkers.models import Model
+from envs.walkers.models import WalkerModel
 from envs.walkers.planar import PlanarRobot
 from envs.walkers.robot import Body, Robot
 from envs.walkers.world import STEP_SECONDS, build_world
@@ -35,7 +35,7 @@ class RunningEnv(BulletEnv):
 
     bound_to_client = ("_robot",)
 
-    model: ClassVar[Model]
+    model: ClassVar[WalkerModel]
     upright_reward: ClassVar[float] = 1.0
     motor_cost_scale: ClassVar[float] = 1.0
     ends_on_fall: ClassVar[bool] = True
