@@ -7,6 +7,7 @@ from typing import Any
 # TensorFlow's eager context would take all of a GPU's memory before any session could ask for
 # growth. Building a subgraph creates that context, and a user's environment may do so even sooner.
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")  # Its start-up notices would fill a notebook.
 
 _MODULES = {
     "EpisodeMemory": "agents.rollout.memory",

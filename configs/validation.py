@@ -24,7 +24,9 @@ def validate(values: Mapping[str, Any]) -> Config:
     for key in values:
         if key not in Config.model_fields:
             hint = nearest(key, [*Config.model_fields, *SHORTHANDS, "base"])
-            raise ConfigError(f"Unknown setting {str(key)!r}.{hint}")
+            raise ConfigError(
+                f"Unknown setting {str(key)!r}.{hint} The environment's arguments go in env_args."
+            )
     try:
         return with_given(Config.model_validate(values), ())
     except pydantic.ValidationError as error:

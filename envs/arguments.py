@@ -129,6 +129,7 @@ def takes(declared: type[A]) -> Callable[[Callable[[Any, A], None]], Callable[..
                 default=inspect.Parameter.empty
                 if field.is_required()
                 else field.get_default(call_default_factory=True),
+                annotation=field.annotation,
             )
             for name, field in declared.model_fields.items()
         ]

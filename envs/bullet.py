@@ -14,6 +14,8 @@ import gymnasium
 import numpy as np
 
 from envs.compat.internals.zero_pages import releasing_zero_pages
+from envs.errors import EnvError
+from envs.machine import display_answers
 from envs.quiet import silenced
 from envs.shadows import Picture, with_shadows
 
@@ -117,6 +119,8 @@ class BulletEnv(gymnasium.Env[np.ndarray, np.ndarray]):
     def __init__(self, step_seconds: float, render_mode: str | None = None) -> None:
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise ValueError(f"render_mode must be 'rgb_array' or 'human', not {render_mode!r}.")
+        if render_mode == "human" and not display_answers():  # PyBullet would end the process.
+            raise EnvError("render_mode='human' opens a window, and no display answers.")
         self.render_mode = render_mode
         self.control_period = step_seconds
         self.metadata = {**self.metadata, "render_fps": 1 / step_seconds}

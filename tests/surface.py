@@ -9,9 +9,16 @@ import typing
 import agents
 import agents.legacy
 import configs
+from agents.evaluation.estimates import Estimate
+from agents.evaluation.measuring import Measurement
+from agents.evaluation.recording import Trace
+from agents.training.interface import Run
+from agents.training.progress import Progress
 from envs import minitaur, walkers
 
-COMMANDS = ("train", "visualize", "export", "sweep", "plot")
+COMMANDS = ("train", "visualize", "evaluate", "export", "sweep", "plot")
+# What agents.train and agents.evaluate hand out. Users read these and never make them.
+RETURNED = (Run, Progress, Measurement, Estimate, Trace)
 # The rest of agents.legacy reads and writes files, and is not the original's interface.
 OLD_PACKAGES = ("ppo", "scripts", "tools")
 
@@ -52,6 +59,10 @@ def names():
     for module in (agents, configs, importlib.import_module("envs"), minitaur, walkers):
         for name in module.__all__:
             found |= callables(f"{module.__name__}.{name}", getattr(module, name))
+    for kind in RETURNED:
+        found |= callables(kind.__name__, kind)
+        found |= {f"{kind.__name__}.{key}": [] for key in inspect.get_annotations(kind)}
+        del found[kind.__name__]
     old = ["agents.legacy.simple_ppo_agent"]
     for package in OLD_PACKAGES:
         path = importlib.import_module(f"agents.legacy.{package}").__path__

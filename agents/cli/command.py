@@ -202,7 +202,6 @@ class _AboveProgressBar(python_logging.Handler):
 
 def _set_up_messages() -> None:
     """Shows our messages, and hides the libraries' start-up notices, in the workers too."""
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
     if not has_display():

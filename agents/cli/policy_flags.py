@@ -1,5 +1,6 @@
 """The flags of the commands that take a saved policy."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from absl import flags
@@ -46,6 +47,15 @@ def temperature_override(values: flags.FlagValues) -> list[str]:
 
 
 def chosen_run(values: flags.FlagValues) -> "SavedRun":
-    from agents.runs.opening import open_run, pretrained_folder
+    from agents.runs.opening import open_run, pretrained_folder, pretrained_names
 
-    return open_run(values.logdir or pretrained_folder(values.pretrained))
+    if not values.logdir:
+        return open_run(pretrained_folder(values.pretrained))
+    path = Path(values.logdir).expanduser()
+    if values.logdir in pretrained_names() and not path.exists():
+        raise command.UsageError(f"There is no folder {path}. Did you mean --pretrained={path}?")
+    if path.suffix == ".npz" and path.is_file():
+        raise command.UsageError(
+            f"--logdir takes a folder. Pass --logdir={path.parent} --checkpoint={path.stem}."
+        )
+    return open_run(path)

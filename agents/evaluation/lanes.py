@@ -126,6 +126,7 @@ class Lanes:
 
 
 def _turn_to(group: EnvGroup, slots: list[int], recipe: EnvRecipe, spaces: Spaces) -> list[None]:
+    """Makes the worker's group a new one, of another environment."""
     group.close()
     vars(group).update(vars(EnvGroup(recipe, spaces)))
     return [None]

@@ -126,7 +126,10 @@ def read_named(folder: Path, name: str) -> Checkpoint:
     path = folder / f"model.ckpt-{short}.npz"
     if not path.is_file():
         if short == "best":
-            raise RunError(f"{folder} has no best checkpoint: the run has not been evaluated yet.")
+            raise RunError(
+                f"{folder} has no best checkpoint: the run has not been evaluated yet, or only "
+                "one checkpoint was kept, as for a shipped policy. The default is the newest."
+            )
         names = [each.stem for each in folder.glob("model.ckpt-*.npz")]
         raise RunError(f"{folder} has no checkpoint '{name}'.{nearest(path.stem, names)}")
     return read(path)

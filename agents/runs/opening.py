@@ -87,7 +87,7 @@ def open_run(folder: str | os.PathLike[str]) -> SavedRun:
 
 
 def pretrained_folder(name: str) -> Path:
-    names = _pretrained_names()
+    names = pretrained_names()
     if name not in names:
         raise RunError(f"There is no pretrained policy '{name}'.{nearest(name, names)}")
     return PRETRAINED / name
@@ -101,7 +101,7 @@ def open_policy(
     if path.suffix == ".npz" and path.is_file() and checkpoint is None:
         path, checkpoint = path.parent, path.name
     elif str(source) == path.name and not (path / CONFIG_NAME).is_file():
-        names = _pretrained_names()
+        names = pretrained_names()
         if path.name in names:
             path = PRETRAINED / path.name
         elif not path.exists():
@@ -121,5 +121,5 @@ def code_of(config: Config) -> dict[str, str]:
     return code
 
 
-def _pretrained_names() -> list[str]:
+def pretrained_names() -> list[str]:
     return [path.parent.name for path in PRETRAINED.glob(f"*/{CONFIG_NAME}")]

@@ -8,6 +8,7 @@ from absl import logging
 from agents.runs.checkpoints import Checkpoint
 from agents.runs.opening import open_policy
 from configs import Config, idle
+from configs.validation import with_given
 
 _OPTIMIZER_SETTINGS = ("policy_optimizer", "value_optimizer", "shared_optimizer")
 _LOGSTD = "network/policy/logstd"
@@ -23,7 +24,8 @@ def starting_from(
         and config.scale_observ != run.config.scale_observ
     ):
         logging.info("Using scale_observ=%s, as %s did.", run.config.scale_observ, source)
-        config = config.model_copy(update={"scale_observ": run.config.scale_observ})
+        inheriting = config.model_copy(update={"scale_observ": run.config.scale_observ})
+        config = with_given(inheriting, config.model_fields_set)
     run.require_same_structure(config, ignore=_OPTIMIZER_SETTINGS)
     idle.warn_if_given(config, ["init_mean_factor"], "with --init_from")
     arrays = {

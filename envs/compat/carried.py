@@ -14,6 +14,7 @@ from typing import Any, Self
 import cloudpickle
 
 from envs.compat import user_code
+from envs.compat.internals.gym_notice import hide_notice
 from envs.errors import EnvError
 
 
@@ -37,10 +38,15 @@ class Carried(str):
         carried._pickled, carried._uses_pybullet = file.getvalue(), "pybullet" in sys.modules
         return carried
 
+    def __getstate__(self) -> dict[str, Any]:
+        """What was unpacked here stays here, since plain pickle would send only its name."""
+        return {**vars(self), "_found": None}
+
     def unpack(self) -> Any:
         if self._found is None:
             if self._uses_pybullet:  # Also true wherever a user's code has been loaded.
                 user_code.prepare(Path.cwd())
+            hide_notice()
             self._found = pickle.loads(self._pickled)
         return self._found
 

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import inspect
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, get_args
 
 import gymnasium
 
@@ -73,8 +73,18 @@ def refuse_unknown(constructor: Constructor, names: Iterable[str]) -> None:
     parameters = inspect.signature(constructor).parameters
     for name in names:
         if name not in parameters and not takes_any(constructor):
-            hint = nearest(name, parameters)
+            hint = nearest(name, [*parameters, *_nested_names(parameters.values())])
             raise EnvError(f"The environment takes no argument '{name}'.{hint}")
+
+
+def _nested_names(parameters: Iterable[inspect.Parameter]) -> list[str]:
+    """Such as `randomize.payload`, for the arguments that declare keys of their own."""
+    return [
+        f"{parameter.name}.{key}"
+        for parameter in parameters
+        for kind in (parameter.annotation, *get_args(parameter.annotation))
+        for key in getattr(kind, "model_fields", ())
+    ]
 
 
 def _call(

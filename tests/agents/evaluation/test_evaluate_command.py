@@ -199,3 +199,20 @@ def test_bad_input_is_refused_before_any_episode(flags, message, evaluate, out, 
         assert evaluate(*flags.split()) != 0
     assert message in capsys.readouterr().err
     assert not (step.called or out.exists())
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--logdir=trotting_fast", "Did you mean --pretrained=trotting_fast"),
+        ("--logdir=model.ckpt-100.npz", "--logdir=. --checkpoint=model.ckpt-100"),
+        ("--pretrained=trotting_fast --set vary_start=true", "arguments go in env_args"),
+        ("--pretrained=trotting_fast --grid env_args.payload=0,1", "mean 'randomize.payload'"),
+        ("--pretrained=trotting_fast --set env_args.render_mode=human", "no display answers"),
+    ],
+)
+def test_a_likely_slip_gets_its_remedy(flags, message, run, monkeypatch, capsys):
+    monkeypatch.chdir(run)
+    monkeypatch.delenv("DISPLAY", raising=False)
+    assert run_command("evaluate", *flags.split()) != 0
+    assert message in capsys.readouterr().err

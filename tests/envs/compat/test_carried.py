@@ -1,10 +1,10 @@
 """Environments that exist only in the calling process, as in a notebook."""
 
+import pickle
 import subprocess
 import sys
 import threading
 
-import cloudpickle
 import gym
 import gymnasium
 import pytest
@@ -53,8 +53,10 @@ def test_classes_and_ids_reach_a_fresh_interpreter(notebook):
     ids = ["__main__:Cell", "Cell-v0", "Cell-v1", "OldCell-v0"]
     sent = list(map(portable, ids))
     assert sent == ids
+    for id in sent:  # A command makes the environment once before it sends it.
+        envs.make(id).close()
     command = [sys.executable, "-W", "ignore", "-c", WORKER]
-    done = subprocess.run(command, input=cloudpickle.dumps(sent), capture_output=True)
+    done = subprocess.run(command, input=pickle.dumps(sent), capture_output=True)
     assert (done.stdout, done.stderr) == (b"2.0 3.0 4.0 5.0\n", b"")
 
 
