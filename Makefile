@@ -1,4 +1,5 @@
 PYTHON ?= python3
+SEED ?= 0
 BIN := .venv/bin
 PIP ?= $(BIN)/pip
 
@@ -6,8 +7,8 @@ PIP ?= $(BIN)/pip
 
 demo: .venv/.installed
 	@set -e; stamp=$$(date +%Y%m%dT%H%M%S); \
-	$(BIN)/python train.py --config=hopper_fast --logdir=runs --timestamp=$$stamp --set steps=7e5; \
-	$(BIN)/python visualize.py --logdir=runs/$$stamp-hopper_fast --outdir=videos/$$stamp
+	$(BIN)/python train.py --config=hopper_demo --logdir=runs --timestamp=$$stamp --seed=$(SEED); \
+	$(BIN)/python visualize.py --logdir=runs/$$stamp-hopper_demo --outdir=videos/$$stamp
 
 test: .venv/.installed
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=8 --dist=worksteal

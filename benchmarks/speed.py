@@ -1,7 +1,7 @@
 """Measures every speed ratio of docs/speed.md, each side by side. Run it on a quiet machine.
 
 Usage: python -m benchmarks.speed [--original=PYTHON] [PART ...]
-The parts are steps, minitaur, hopper, start, sb3, fast, zoo, scale, ray and cluster; by default all.
+By default it runs all parts: steps, minitaur, hopper, start, sb3, fast, zoo, scale, ray, cluster.
 """
 
 import re
@@ -139,7 +139,7 @@ def fast() -> Lines:
     bare = statistics.mean(
         [before, bare_steps.steps_per_second("minitaur_fast", 256 * REPEATS.value)]
     )
-    yield f"minitaur_fast: {ours / bare:.0%} of its robots with no agent ({ours:.0f} and {bare:.0f})"
+    yield f"minitaur_fast: {ours / bare:.0%} of its bare robots ({ours:.0f} and {bare:.0f})"
 
 
 def zoo() -> Lines:

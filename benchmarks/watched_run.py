@@ -31,7 +31,7 @@ def watch(
     latency: float = 0.0,
     stop_at: float = math.inf,
 ) -> list[Sample]:
-    """The samples from the first step on. `latency` is added to every message to or from a worker."""
+    """The samples from the first step on. `latency` delays every message to or from a worker."""
     with tempfile.TemporaryDirectory() as scratch:
         place = str(folder or Path(scratch, "run"))
         arguments = [config, place, str(time.time()), ray_address, str(latency), str(stop_at)]

@@ -1,0 +1,17 @@
+# Hopper in a minute and a half, as `make demo` trains it
+base: _fast
+env: HopperBulletEnv-v0
+steps: 8e5
+train_length: 500
+# The task pays 1 for every step upright. With all of that bonus, most seeds learn to stand still.
+reward_shift: -0.7
+policy_layers: [64, 64]
+value_layers: [64, 64]
+activation: tanh
+init_logstd: -0.7
+entropy_coef: 0.004
+gae_lambda: 0.92
+clip_ratio: 0.25
+update_epochs: 6
+policy_lr: 7e-4
+value_lr: 1e-3
