@@ -13,7 +13,7 @@ from absl import flags
 from agents.cli import command
 
 if TYPE_CHECKING:
-    from envs.legged.fitting.trial import Outcome
+    from envs.legged.fitting.rehearsal import Rehearsal
 
 _AXES = {
     f"{sign}{name}": tuple((-1.0 if sign == "-" else 1.0) * (name == each) for each in "xyz")
@@ -49,11 +49,11 @@ def _describe_robot(arguments: list[str]) -> int:
 
     from envs.legged.fitting.config_text import config_text
     from envs.legged.fitting.fit import fit
-    from envs.legged.fitting.trial import photograph
+    from envs.legged.fitting.rehearsal import photograph
 
     forward, up = (np.array(_AXES[axis]) if axis else None for axis in (FLAGS.forward, FLAGS.up))
     fitted = fit(arguments[0], forward, up)
-    outcome, views = fitted.outcome, photograph(fitted.env_args)
+    rehearsal, views = fitted.rehearsal, photograph(fitted.env_args)
     config.parent.mkdir(parents=True, exist_ok=True)
     config.write_text(config_text(fitted), "utf-8")
     Image.fromarray(views).save(picture)
@@ -66,28 +66,28 @@ def _describe_robot(arguments: list[str]) -> int:
     print(f"Forward is {_axis_name(found['forward'])}, and up is {_axis_name(found['up'])}.")
     for note in fitted.notes:
         print(f"- {note}")
-    print(_verdict(outcome))
+    print(_verdict(rehearsal))
     print(f"Wrote {config} and {picture}, in which the robot should face to the right.")
-    return 0 if outcome.stood else 1
+    return 0 if rehearsal.stood else 1
 
 
 def _axis_name(direction: list[float]) -> str:
     return next((name for name, axis in _AXES.items() if list(axis) == direction), str(direction))
 
 
-def _verdict(outcome: "Outcome") -> str:
-    state = f"its trunk {outcome.height:.2f} m high and tilted by {outcome.tilt:.0f}°"
-    if not outcome.stood:
+def _verdict(rehearsal: "Rehearsal") -> str:
+    state = f"its trunk {rehearsal.height:.2f} m high and tilted by {rehearsal.tilt:.0f}°"
+    if not rehearsal.stood:
         return (
             f"It did not stand: it ended with {state}. Check the axes in the picture, and pose, "
             "stiffness and torque_limit in the config."
         )
-    if not outcome.stepped:
+    if not rehearsal.stepped:
         return (
             f"It stood, with {state}. Without a policy it could not step in place, so it may "
             "learn slowly. Check torque_limit and step_height in the config."
         )
-    shares = f"{min(outcome.air_shares):.0%} to {max(outcome.air_shares):.0%}"
+    shares = f"{min(rehearsal.air_shares):.0%} to {max(rehearsal.air_shares):.0%}"
     return (
         f"It stood, with {state}. It stepped in place, each foot in the air {shares} of the time."
     )

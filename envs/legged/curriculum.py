@@ -2,16 +2,16 @@
 
 from envs.legged.terrain import TOP_LEVEL
 
-TRIAL_SECONDS = 10.0
-# The mean tracking error over a trial, in the robot's units of speed.
+JUDGED_SECONDS = 10.0
+# The mean tracking error over that time, in the robot's units of speed.
 PROMOTING_ERROR, DEMOTING_ERROR = 0.18, 0.3
 
 
-class Trial:
+class LevelJudge:
     """Judges stretches of one episode. A change of level takes effect in the next episode."""
 
     def __init__(self, period: float, speed_unit: float) -> None:
-        self._length, self._speed_unit = round(TRIAL_SECONDS / period), speed_unit
+        self._length, self._speed_unit = round(JUDGED_SECONDS / period), speed_unit
         self._errors: list[float] = []
         self._is_decided = False
 

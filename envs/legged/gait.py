@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from envs.legged.arguments import QuadrupedArguments
-from envs.legged.model import Model
+from envs.legged.model import QuadrupedModel
 
 # Diagonal legs move together, and half a stride after the other two.
 DIAGONALS = (1.0, -1.0, -1.0, 1.0)
@@ -27,7 +27,7 @@ class Gait:
     lines run beside the exported policy.
     """
 
-    def __init__(self, model: Model, arguments: QuadrupedArguments) -> None:
+    def __init__(self, model: QuadrupedModel, arguments: QuadrupedArguments) -> None:
         # The targets lie beyond the pose by as much as the weight will bend the joints.
         stiffness = arguments.per_joint(arguments.stiffness)
         rest = model.pose + model.standing_torques() / stiffness

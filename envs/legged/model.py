@@ -30,7 +30,7 @@ def trunk_axes(forward: np.ndarray, up: np.ndarray) -> np.ndarray:
     return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
 
-class Model:
+class QuadrupedModel:
     def __init__(self, robot: RobotArguments) -> None:
         described = read_urdf(locate(robot.urdf))
         _check_joints(described, robot)

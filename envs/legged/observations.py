@@ -8,7 +8,7 @@ import gymnasium
 import numpy as np
 
 from envs.legged.arguments import LEGS
-from envs.legged.model import OTHER_SIDE, Model
+from envs.legged.model import OTHER_SIDE, QuadrupedModel
 
 _XYZ = ("x", "y", "z")
 _COMMAND = ("forward", "left", "turn")
@@ -45,7 +45,7 @@ class Layout:
         return np.asarray(values)[..., self._order] * self._signs
 
 
-def layouts(model: Model) -> dict[str, Layout]:
+def layouts(model: QuadrupedModel) -> dict[str, Layout]:
     joints = model.joint_names, model.mirror_signs, model.mirror_order
     feet = LEGS, (1, 1, 1, 1), OTHER_SIDE
     sensors = [

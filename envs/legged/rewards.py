@@ -2,8 +2,11 @@
 
 import dataclasses
 import math
+import numbers
 from collections.abc import Callable, Mapping, Sequence
 from typing import Self
+
+import numpy as np
 
 from configs.errors import nearest
 from envs.compat.user_code import load_module
@@ -152,9 +155,9 @@ def weighted_terms(weights: Mapping[str, float], file: str | None) -> list[tuple
     chosen = {term.__name__: weight for term, weight in WEIGHTS.items()} | dict(weights)
     if file:
         own = {name: each for name, each in vars(load_module(file)).items() if callable(each)}
-        if not own.keys() & weights.keys():
+        if not own.keys() & chosen.keys():
             raise EnvError(f"reward_weights gives a weight to none of the functions in {file}.")
-        terms |= {name: own[name] for name in own.keys() & weights.keys()}
+        terms |= {name: _checked(name, own[name]) for name in own.keys() & chosen.keys()}
     for name in weights:
         if name not in terms:
             known = [*terms, *(own if file else ())]
@@ -163,3 +166,13 @@ def weighted_terms(weights: Mapping[str, float], file: str | None) -> list[tuple
                 "A term of your own is a function of that name in reward_file."
             )
     return [(f"reward_{name}", terms[name], weight) for name, weight in chosen.items() if weight]
+
+
+def _checked(name: str, term: Term) -> Term:
+    def checked(step: Step) -> float:
+        value = term(step)
+        if not isinstance(value, numbers.Real | np.bool_) or not math.isfinite(value):
+            raise EnvError(f"The reward term {name!r} gave {value!r}, and not a finite number.")
+        return float(value)
+
+    return checked

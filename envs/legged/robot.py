@@ -9,7 +9,7 @@ from envs.bullet import pybullet
 from envs.errors import EnvError
 from envs.legged.arguments import QuadrupedArguments
 from envs.legged.description.loading import load_tree
-from envs.legged.model import GRAVITY, Model
+from envs.legged.model import GRAVITY, QuadrupedModel
 
 SOLVER_ITERATIONS = 10
 _ORIGIN, _UPRIGHT = (0.0, 0.0, 0.0), (0.0, 0.0, 0.0, 1.0)
@@ -17,7 +17,7 @@ _ORIGIN, _UPRIGHT = (0.0, 0.0, 0.0), (0.0, 0.0, 0.0, 1.0)
 Triple = tuple[float, float, float]
 
 
-def require_stable_motors(model: Model, arguments: QuadrupedArguments) -> None:
+def require_stable_motors(model: QuadrupedModel, arguments: QuadrupedArguments) -> None:
     strength = arguments.motor_strength[1]
     stiffness = strength * arguments.per_joint(arguments.stiffness)
     damping = strength * arguments.per_joint(arguments.damping)
@@ -31,7 +31,7 @@ def require_stable_motors(model: Model, arguments: QuadrupedArguments) -> None:
         )
 
 
-class Robot:
+class QuadrupedRobot:
     """After `place` or `drive`, the attributes describe the new state.
 
     They are plain floats, since NumPy costs more than it saves on so few numbers.
@@ -47,7 +47,7 @@ class Robot:
     torques: list[float]
     feet: list[Triple]  # In the world.
 
-    def __init__(self, model: Model, arguments: QuadrupedArguments, client: int) -> None:
+    def __init__(self, model: QuadrupedModel, arguments: QuadrupedArguments, client: int) -> None:
         self._model, self._arguments, self._client = model, arguments, client
         pybullet.setGravity(0, 0, -GRAVITY, physicsClientId=client)
         pybullet.setPhysicsEngineParameter(

@@ -1,12 +1,14 @@
 """Commands from the keyboard of PyBullet's window, and commands drawn into a picture."""
 
 import numpy as np
+from absl import logging
 
 from envs.bullet import pybullet
 from envs.legged.commands import Command
 
 KEYS = (
-    "Hold the arrow keys: up and down walk, left and right turn, and with Shift they step sideways."
+    "Hold the arrow keys in the window: up and down walk, left and right turn, and with Shift "
+    "they step sideways. Close the window to stop."
 )
 
 
@@ -15,6 +17,7 @@ class KeyboardCommands:
 
     def __init__(self, largest: Command, client: int) -> None:
         self._largest, self._client = largest, client
+        logging.info(KEYS)
 
     def at(self, seconds: float) -> Command:
         events = pybullet.getKeyboardEvents(self._client)

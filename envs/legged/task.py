@@ -13,12 +13,12 @@ from envs.errors import EnvError
 from envs.legged import commands, steering
 from envs.legged.arguments import LEGS, QuadrupedArguments
 from envs.legged.commands import STAND
-from envs.legged.curriculum import Trial
+from envs.legged.curriculum import LevelJudge
 from envs.legged.gait import Clock, Gait
-from envs.legged.model import Model
+from envs.legged.model import QuadrupedModel
 from envs.legged.observations import Observation, Observer, layouts
 from envs.legged.rewards import Scale, Step, weighted_terms
-from envs.legged.robot import Robot, require_stable_motors
+from envs.legged.robot import QuadrupedRobot, require_stable_motors
 from envs.legged.terrain import TOP_LEVEL, Ground
 
 FALLEN_UPRIGHTNESS = math.cos(math.radians(60))
@@ -47,7 +47,7 @@ class QuadrupedEnv(BulletEnv):
     @takes(QuadrupedArguments)
     def __init__(self, arguments: QuadrupedArguments) -> None:
         self._arguments = arguments
-        self._model = model = Model(arguments)
+        self._model = model = QuadrupedModel(arguments)
         require_stable_motors(model, arguments)
         _check_commands(arguments)
         self._terms = weighted_terms(arguments.reward_weights, arguments.reward_file)
@@ -71,7 +71,7 @@ class QuadrupedEnv(BulletEnv):
         super().__init__(arguments.control_period, arguments.render_mode)
         size = max(arguments.leg_length, float(np.ptp(model.feet, axis=0).max()))
         self.camera = Camera(distance=2.6 * size, yaw=35, pitch=-20)
-        self._robot = Robot(model, arguments, self.client)
+        self._robot = QuadrupedRobot(model, arguments, self.client)
         self._ground = Ground(arguments, self.client)
 
     def reset(  # type: ignore[override]
@@ -86,7 +86,7 @@ class QuadrupedEnv(BulletEnv):
         self._source = self._command_source()
         self._clock = Clock(given.step_frequency, period, random.uniform(0, math.tau))
         self._tracking = commands.Tracking(self._stride_steps, period)
-        self._trial = Trial(period, self._scale.speed)
+        self._judge = LevelJudge(period, self._scale.speed)
         self._steps = 0
         self._next_push = random.uniform(*given.push_interval)
         self._observer = Observer(self._layouts, given.sensor_noise, random)
@@ -268,7 +268,7 @@ class QuadrupedEnv(BulletEnv):
                 info[key] = 1.0 - contact
         if self._conditions.terrain != "flat":
             info["terrain_level"] = self._conditions.level
-            self.curriculum_level = self._trial.next_level(
+            self.curriculum_level = self._judge.next_level(
                 self.curriculum_level, info.get("tracking_error"), fell
             )
 

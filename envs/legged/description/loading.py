@@ -13,7 +13,7 @@ from absl import logging
 from envs.bullet import pybullet
 from envs.errors import EnvError
 from envs.legged.description.meshes import hull_points, read_mesh
-from envs.legged.description.tree import Joint, Link, Shape, Tree
+from envs.legged.description.tree import Joint, Shape, Tree, TreeLink
 from envs.quiet import silenced
 
 _GREY = (0.62, 0.64, 0.68, 1.0)
@@ -42,7 +42,7 @@ def load_tree(tree: Tree, client: int, visible: bool) -> int:
             return pybullet.loadURDF(str(file), flags=flags, physicsClientId=client)
 
 
-def _link(link: Link, name: str, files: Iterator[Path], visible: bool) -> Element:
+def _link(link: TreeLink, name: str, files: Iterator[Path], visible: bool) -> Element:
     element = Element("link", name=name)
     (mass,) = link.masses
     # PyBullet's own search for principal axes gives up on small inertias.
@@ -64,7 +64,7 @@ def _link(link: Link, name: str, files: Iterator[Path], visible: bool) -> Elemen
     return element
 
 
-def _looks(link: Link, files: Iterator[Path]) -> list[tuple[Shape, Path | None]]:
+def _looks(link: TreeLink, files: Iterator[Path]) -> list[tuple[Shape, Path | None]]:
     """The shapes to draw, each with its mesh in a form that PyBullet reads."""
     try:
         looks = [(shape, shape.file and _visual_file(shape, next(files))) for shape in link.visuals]

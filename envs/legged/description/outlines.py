@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from envs.legged.description.meshes import hull_points
-from envs.legged.description.tree import Link, Shape, carry
+from envs.legged.description.tree import Shape, TreeLink, carry
 
 _CORNERS = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
 _ANGLES = np.linspace(0, 2 * np.pi, 16, endpoint=False)
@@ -41,14 +41,14 @@ def outline(shapes: Iterable[Shape]) -> np.ndarray:
     return np.concatenate([np.zeros((0, 3)), *grown])
 
 
-def lowest(link: Link, pose: np.ndarray) -> float:
+def lowest(link: TreeLink, pose: np.ndarray) -> float:
     """The height of the link's lowest point when the link is at `pose`."""
     skeletons = map(skeleton, link.collisions)
     heights = [carry(pose, points)[:, 2].min() - radius for points, radius in skeletons]
     return float(min(heights, default=np.inf))
 
 
-def tip(link: Link) -> np.ndarray:
+def tip(link: TreeLink) -> np.ndarray:
     """The end of a link that is farthest from its joint. If that is a ball, its centre."""
     skeletons = [skeleton(shape) for shape in link.collisions]
     if not skeletons:

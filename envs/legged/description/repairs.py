@@ -7,7 +7,7 @@ import numpy as np
 
 from envs.errors import EnvError
 from envs.legged.description.outlines import outline, tip
-from envs.legged.description.tree import Link, Mass, Shape, Tree
+from envs.legged.description.tree import Mass, Shape, Tree, TreeLink
 
 SMALLEST_SPAN, LARGEST_SPAN = 0.05, 5.0  # Metres, between the two joints farthest apart.
 _LEAST_MASS_SHARE, _ASSUMED_MASS_SHARE = 1e-4, 0.005
@@ -90,7 +90,7 @@ def with_sound_masses(tree: Tree) -> tuple[Tree, list[str]]:
 
 
 def _sound_mass(
-    link: Link, middle: np.ndarray, sides: np.ndarray, robot_mass: float, robot_span: float
+    link: TreeLink, middle: np.ndarray, sides: np.ndarray, robot_mass: float, robot_span: float
 ) -> tuple[Mass, list[str]]:
     box = np.diag(sides @ sides - sides**2) / 12
     if sum(part.kilograms for part in link.masses) < _LEAST_MASS_SHARE * robot_mass:

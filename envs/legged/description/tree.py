@@ -36,14 +36,14 @@ class Mass:
 
 
 @dataclasses.dataclass(frozen=True)
-class Link:
+class TreeLink:
     name: str
     masses: tuple[Mass, ...] = ()
     collisions: tuple[Shape, ...] = ()
     visuals: tuple[Shape, ...] = ()
     landmarks: tuple[np.ndarray, ...] = ()  # The origins of the links that were welded to it.
 
-    def joined(self, other: "Link", pose: np.ndarray) -> "Link":
+    def joined(self, other: "TreeLink", pose: np.ndarray) -> "TreeLink":
         """This link with `other` welded on at `pose`."""
         turn = pose[:3, :3]
 
@@ -54,7 +54,7 @@ class Link:
             Mass(mass.kilograms, carry(pose, mass.centre), turn @ mass.inertia @ turn.T)
             for mass in other.masses
         )
-        return Link(
+        return TreeLink(
             self.name,
             self.masses + masses,
             self.collisions + moved(other.collisions),
@@ -93,7 +93,7 @@ class Joint:
 @dataclasses.dataclass(frozen=True)
 class Tree:
     root: str
-    links: Mapping[str, Link]
+    links: Mapping[str, TreeLink]
     joints: Mapping[str, Joint]  # Each comes after the joint that carries its parent.
 
     def joints_on(self, link: str) -> list[Joint]:
@@ -113,7 +113,7 @@ class Tree:
         """The tree in which only the `moving` joints remain, with its root's axes `turn`ed."""
         root_pose = np.eye(4)
         root_pose[:3, :3] = np.eye(3) if turn is None else turn
-        links = {self.root: Link(self.root).joined(self.links[self.root], root_pose)}
+        links = {self.root: TreeLink(self.root).joined(self.links[self.root], root_pose)}
         places = {self.root: (self.root, root_pose)}
         joints = {}
         for name, joint in self.joints.items():

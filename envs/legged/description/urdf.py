@@ -13,7 +13,7 @@ import pybullet_data
 from configs.errors import nearest
 from envs.errors import EnvError
 from envs.legged.description.meshes import find_mesh
-from envs.legged.description.tree import Joint, Link, Mass, Shape, Tree, turning
+from envs.legged.description.tree import Joint, Mass, Shape, Tree, TreeLink, turning
 from envs.legged.description.xml_file import read_robot_element
 
 MAX_LINKS = 500
@@ -56,7 +56,7 @@ def _read(path: Path, changed_at: int | None) -> Tree:
         raise EnvError(f"{path}: {error}") from None
 
 
-def _assemble(links: list[Link], joints: list[Joint]) -> Tree:
+def _assemble(links: list[TreeLink], joints: list[Joint]) -> Tree:
     for names, problem in (
         ([link.name for link in links], "two links are named {!r}."),
         ([joint.name for joint in joints], "two joints are named {!r}."),
@@ -87,12 +87,12 @@ def _assemble(links: list[Link], joints: list[Joint]) -> Tree:
     return Tree(reached[0], by_name, ordered)
 
 
-def _link(element: Element, folder: Path, colours: Mapping[str | None, Element | None]) -> Link:
+def _link(element: Element, folder: Path, colours: Mapping[str | None, Element | None]) -> TreeLink:
     def shapes(tag: str) -> tuple[Shape, ...]:
         return tuple(_shape(each, folder, colours) for each in element.findall(tag))
 
     masses = [_mass(each) for each in element.findall("inertial")]
-    return Link(
+    return TreeLink(
         _text(element, "name"),
         tuple(mass for mass in masses if mass.kilograms),
         shapes("collision"),

@@ -15,9 +15,9 @@ from envs.legged.description.tree import Tree
 from envs.legged.description.urdf import BUNDLED, BUNDLED_FOLDER, locate, read_urdf
 from envs.legged.fitting import anatomy
 from envs.legged.fitting.motors import choose_gains, choose_torque_limits, rounded
+from envs.legged.fitting.rehearsal import Rehearsal, rehearse
 from envs.legged.fitting.stance import Leg, standing_pose
-from envs.legged.fitting.trial import Outcome, try_out
-from envs.legged.model import Model, trunk_axes
+from envs.legged.model import QuadrupedModel, trunk_axes
 from envs.legged.rewards import Scale
 
 # For the A1's size. `Scale` carries them over to others.
@@ -32,9 +32,9 @@ LOAD_SHIFTS = (1.6, 1.3, 1.0, 0.6)
 @dataclasses.dataclass(frozen=True)
 class Fit:
     env_args: dict[str, Any]
-    model: Model
+    model: QuadrupedModel
     notes: list[str]  # What was assumed or repaired.
-    outcome: Outcome
+    rehearsal: Rehearsal
 
 
 def fit(urdf: str, forward: np.ndarray | None = None, up: np.ndarray | None = None) -> Fit:
@@ -72,11 +72,11 @@ def fit(urdf: str, forward: np.ndarray | None = None, up: np.ndarray | None = No
     }
     fits = []
     for candidate in _candidates(robot, legs, notes):
-        if candidate.outcome.is_even:
+        if candidate.rehearsal.is_even:
             return candidate
         fits.append(candidate)
     return max(
-        fits, key=lambda each: (each.outcome.stood, each.outcome.stepped, each.outcome.score)
+        fits, key=lambda each: (each.rehearsal.stood, each.rehearsal.stepped, each.rehearsal.score)
     )
 
 
@@ -84,20 +84,20 @@ def _candidates(robot: dict[str, Any], legs: list[Leg], notes: list[str]) -> Ite
     """Stances and gaits in the order of preference, each with how it fares in simulation."""
     leg_length = float(np.mean([leg.length for leg in legs]))
     # A trot balances only if the centre of mass is above the point where the diagonals cross.
-    upright = Model(RobotArguments(**robot))
+    upright = QuadrupedModel(RobotArguments(**robot))
     offset = upright.whole.centre[0] - upright.feet[:, 0].mean()
     ahead = np.clip(offset, -0.2 * leg_length, 0.2 * leg_length)
     for splay in SPLAYS:
         if pose := standing_pose(legs, ahead, splay):
             robot = robot | {"pose": dict(zip(LEGS, map(_tidy, pose), strict=True))}
-        model = Model(RobotArguments(**robot))
+        model = QuadrupedModel(RobotArguments(**robot))
         sized, size_notes = _sized_arguments(model, leg_length)
         for load_shift in LOAD_SHIFTS:
             env_args = robot | sized | {"load_shift": load_shift}
-            yield Fit(env_args, model, notes + model.repairs + size_notes, try_out(env_args))
+            yield Fit(env_args, model, notes + model.repairs + size_notes, rehearse(env_args))
 
 
-def _sized_arguments(model: Model, leg_length: float) -> tuple[dict[str, Any], list[str]]:
+def _sized_arguments(model: QuadrupedModel, leg_length: float) -> tuple[dict[str, Any], list[str]]:
     scale = Scale.of(leg_length, model.weight)
     gains, gain_notes = choose_gains(model, scale)
     torque_limit, torque_notes = choose_torque_limits(model, scale)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from envs.legged.arguments import QuadrupedArguments
-from envs.legged.model import Model
+from envs.legged.model import QuadrupedModel
 from envs.legged.rewards import Scale
 
 # In units of weight times leg length. The A1's usual 20 to 30 N·m/rad are 0.4 to 0.6.
@@ -19,7 +19,7 @@ def rounded(values: Any, digits: int = 3) -> list[float]:
     return [float(f"{value:.{digits}g}") for value in values]
 
 
-def choose_gains(model: Model, scale: Scale) -> tuple[dict[str, Any], list[str]]:
+def choose_gains(model: QuadrupedModel, scale: Scale) -> tuple[dict[str, Any], list[str]]:
     """Light shanks get less damping. If that is not enough, the physics takes smaller steps."""
     defaults = QuadrupedArguments.model_fields
     period, usual = defaults["control_period"].default, defaults["substeps"].default
@@ -44,7 +44,7 @@ def choose_gains(model: Model, scale: Scale) -> tuple[dict[str, Any], list[str]]
     return gains, notes if substeps > usual else []
 
 
-def choose_torque_limits(model: Model, scale: Scale) -> tuple[list[float], list[str]]:
+def choose_torque_limits(model: QuadrupedModel, scale: Scale) -> tuple[list[float], list[str]]:
     efforts = np.reshape([joint.effort for joint in model.joints], (4, -1))
     # In a trot, two legs carry what four do in standing.
     needed = 2 * np.abs(model.standing_torques()).reshape(4, -1).max(0)

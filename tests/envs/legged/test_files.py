@@ -16,8 +16,8 @@ from envs.legged.description.meshes import find_mesh
 from envs.legged.description.outlines import outline
 from envs.legged.description.urdf import BUNDLED_FOLDER, read_urdf
 from envs.legged.fitting.fit import fit
-from envs.legged.fitting.trial import try_out
-from envs.legged.model import Model
+from envs.legged.fitting.rehearsal import rehearse
+from envs.legged.model import QuadrupedModel
 
 A1_FILE = BUNDLED_FOLDER / "a1/a1.urdf"
 A1 = re.sub(r"<visual>.*?</visual>", "", A1_FILE.read_text(), flags=re.S)
@@ -39,7 +39,7 @@ def saved(tmp_path):
 
 
 def model(arguments):
-    return Model(QuadrupedArguments(**arguments))
+    return QuadrupedModel(QuadrupedArguments(**arguments))
 
 
 def edited(pattern, replacement, count=1):
@@ -118,7 +118,7 @@ REPAIRED["next to no mass"] = REPAIRED["next to no mass"].replace('value="0.001"
 def test_a_repair_is_named_and_lets_the_robot_stand(note, saved):
     arguments = saved(REPAIRED[note])
     assert any(note in each for each in model(arguments).repairs)
-    assert try_out(arguments).stood
+    assert rehearse(arguments).stood
 
 
 def test_a_link_without_inertial_weighs_nothing(saved):

@@ -39,15 +39,15 @@ def test_finds_the_legs_and_axes_of_a_shuffled_robot(seed, extras, tmp_path):
     assert fitted.model.whole.kilograms == pytest.approx(robot.mass)
     assert fitted.model.repairs == []
     assert fitted.model.asymmetry() is None
-    assert fitted.outcome.stood
-    assert fitted.outcome.stepped
+    assert fitted.rehearsal.stood
+    assert fitted.rehearsal.stepped
 
 
 def test_a_robot_with_sprawled_legs_stands_and_steps(tmp_path):
     robot = quadruped(6, sprawled=True)
     fitted = fit_text(robot.text, tmp_path, forward=robot.forward)
     assert fitted.env_args["joints"] == robot.joints
-    assert fitted.outcome.stepped
+    assert fitted.rehearsal.stepped
 
 
 @pytest.mark.parametrize(("pairs", "message"), [(1, "it has 2"), (3, "it has 6")])
@@ -74,7 +74,7 @@ def test_the_laikago_lies_on_its_side_and_has_no_inertias():
     assert (fitted.env_args["forward"], fitted.env_args["up"]) == ([0, 0, 1], [0, 1, 0])
     assert fitted.env_args["joints"]["hind_right"][0] == "RR_hip_motor_2_chassis_joint"
     assert any("inertias are zero" in note and "chassis" in note for note in fitted.notes)
-    assert fitted.outcome.stepped
+    assert fitted.rehearsal.stepped
 
 
 def test_odd_names_stay_text_in_the_config(tmp_path):

@@ -12,7 +12,7 @@ from envs import EnvError
 from envs.bullet import pybullet
 from envs.legged import QuadrupedEnv, commands
 from envs.legged.arguments import QuadrupedArguments
-from envs.legged.curriculum import Trial
+from envs.legged.curriculum import LevelJudge
 from envs.legged.fitting.fit import fit
 from envs.legged.terrain import TOP_LEVEL, Ground
 from tests.envs.legged.generated import quadruped
@@ -180,6 +180,16 @@ def test_a_users_term_is_weighted_and_logged(tmp_path):
     assert sum(terms.values()) == pytest.approx(rows[-1, -1])
 
 
+@pytest.mark.parametrize("result", ["None", "step.angles", "float('nan')"])
+def test_a_users_term_that_gives_no_number_is_named(result, tmp_path):
+    (tmp_path / "terms.py").write_text(f"def slip(step):\n    return {result}\n")
+    with (
+        QuadrupedEnv(**A1, reward_file=str(tmp_path / "terms.py")) as env,
+        pytest.raises(EnvError, match="term 'slip' gave"),
+    ):
+        play(env, 1, seed=0)
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -242,7 +252,7 @@ def test_training_follows_the_level_and_evaluation_has_the_full_terrain():
 
 @pytest.mark.parametrize(("error", "level"), [(0.1, 6), (0.25, 5), (0.5, 4)])
 def test_an_episode_moves_the_level_by_its_error(error, level):
-    trial, reached = Trial(period=0.02, speed_unit=1.0), 5
+    judge, reached = LevelJudge(period=0.02, speed_unit=1.0), 5
     for _ in range(1000):
-        reached = trial.next_level(reached, error, fell=False)
+        reached = judge.next_level(reached, error, fell=False)
     assert reached == level

@@ -16,7 +16,7 @@ _VIEWS = ((0, -5), (50, -25))  # Degrees from the robot's right toward its front
 
 
 @dataclasses.dataclass(frozen=True)
-class Outcome:
+class Rehearsal:
     stood: bool
     height: float  # Of the trunk's centre of mass, at the end of standing.
     tilt: float  # In degrees.
@@ -29,7 +29,7 @@ class Outcome:
         return self.stepped and min(self.air_shares) > 0.3 and np.ptp(self.air_shares) < 0.13
 
 
-def try_out(env_args: Mapping[str, Any]) -> Outcome:
+def rehearse(env_args: Mapping[str, Any]) -> Rehearsal:
     with _make(env_args) as env:
         names = env.observation_names["privileged"]
         planned = env.reset(seed=0)[0]["privileged"][names.index("trunk_height")]
@@ -41,7 +41,7 @@ def try_out(env_args: Mapping[str, Any]) -> Outcome:
             _, fell, contacts, score = _play(env, STEPPING_SECONDS)
     air_shares = tuple((1 - contacts.mean(0)).tolist())
     stepped = stood and not fell and min(air_shares) > 0.1
-    return Outcome(stood, height, math.degrees(tilt), stepped, air_shares, score)
+    return Rehearsal(stood, height, math.degrees(tilt), stepped, air_shares, score)
 
 
 def photograph(env_args: Mapping[str, Any]) -> np.ndarray:
