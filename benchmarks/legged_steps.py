@@ -25,9 +25,9 @@ def time_steps(name: str) -> tuple[float, float]:
     simulate, physics, steps = pybullet.stepSimulation, [], []
 
     def timed(client: int) -> None:
-        start = time.perf_counter()
+        start = time.thread_time()
         simulate(client)
-        physics[-1] += time.perf_counter() - start
+        physics[-1] += time.thread_time() - start
 
     for seed, env in enumerate(group):
         env.reset(seed=seed)
@@ -35,9 +35,9 @@ def time_steps(name: str) -> tuple[float, float]:
         for action in actions:
             for env in group:
                 physics.append(0.0)
-                start = time.perf_counter()
+                start = time.thread_time()
                 fell = env.step(action)[2]
-                steps.append(time.perf_counter() - start)
+                steps.append(time.thread_time() - start)
                 if fell:
                     env.reset()
     for env in group:

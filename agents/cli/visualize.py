@@ -2,6 +2,7 @@
 
 Usage: minitaur-visualize --logdir=RUN --outdir=DIR [--checkpoint=NAME] [--num_episodes=N]
        minitaur-visualize --pretrained=NAME --outdir=DIR
+       minitaur-visualize --logdir=RUN --gui --drive
 """
 
 import math
@@ -10,7 +11,7 @@ from pathlib import Path
 
 from absl import flags
 
-from agents.cli import command, policy_flags
+from agents.cli import command, policy_flags, steering_flags
 
 _SIDES = range(16, 4097)
 _SLOWEST = 100
@@ -47,6 +48,7 @@ flags.DEFINE_float(
 flags.DEFINE_float(
     "slow_motion", None, "Plays this many times slower than real time.", flag_values=FLAGS
 )
+steering_flags.define(FLAGS)
 
 
 def main() -> None:
@@ -69,7 +71,8 @@ def _visualize(arguments: list[str]) -> None:
     from agents.evaluation.restoring import playing_config
 
     run = policy_flags.chosen_run(FLAGS)
-    config = playing_config(run, overrides, FLAGS.trust_config)
+    steering = steering_flags.overrides(FLAGS, run.adjusted(overrides))
+    config = playing_config(run, [*steering, *overrides], FLAGS.trust_config)
     options = PlaybackOptions(
         outdir=Path(FLAGS.outdir).expanduser() if FLAGS.outdir else None,
         episodes=FLAGS.num_episodes,

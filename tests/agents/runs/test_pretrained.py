@@ -11,6 +11,7 @@ LEAST_SCORES = {
     "ant_fast": 2000,
     "minitaur_fast": 8,
     "trotting_fast": 4,
+    "a1_walk": 2200,
 }
 
 
