@@ -37,7 +37,7 @@ def test_preset_trains_and_renders(name, tmp_path):
         show(
             run.config,
             run.checkpoint(),
-            PlaybackOptions(tmp_path, output="mp4", env_processes=False),
+            PlaybackOptions(tmp_path, output="mp4", env_processes=False, size=(128, 96)),
         )
         metadata, frame, *_ = imageio_ffmpeg.read_frames(str(tmp_path / "episode-0.mp4"))
         assert metadata["codec"].startswith("h264")

@@ -1,4 +1,4 @@
-"""Finds the observations that `scale_observ: box` hides from the network."""
+"""Finds the observations that either way of scaling hides from the network."""
 
 from collections.abc import Mapping
 
@@ -11,7 +11,21 @@ from envs.spaces import Spaces
 _LEAST_DEVIATION = 0.2  # Of a normalised input, which should have 1.
 _ROUNDING = 1e-6  # An input that varies less than this, in its own units, is a constant.
 _WIDE_RADIUS = 1e5  # In 32 bits, such a box loses small changes altogether.
+_NARROW_SHARE = 1e-6  # Of a box's distance from zero. 32 bits have about ten steps in this much.
 _MOST_LISTED = 8
+
+
+def warn_if_too_fine(spaces: Spaces) -> None:
+    """For `scale_observ: statistics`, which rounds observations to 32 bits in their own units."""
+    box = spaces.observ
+    width = box.upper - box.lower
+    fine = np.flatnonzero((width > 0) & (width < _NARROW_SHARE * np.abs(box.lower))).tolist()
+    if fine:
+        logging.warning(
+            "These inputs have a box that is tiny beside its distance from zero, so rounding hides "
+            "their changes: %s. Subtract the offset in the environment, or set scale_observ=box.",
+            _listed([_name(spaces, index) for index in fine]),
+        )
 
 
 def warn_if_squashed(arrays: Mapping[str, np.ndarray], spaces: Spaces) -> None:
@@ -22,16 +36,20 @@ def warn_if_squashed(arrays: Mapping[str, np.ndarray], spaces: Spaces) -> None:
     squashed = np.flatnonzero(varies & (seen < _LEAST_DEVIATION)).tolist()
     if count < 2 or not squashed:
         return
-    names = spaces.labels.observation_names
-    named = isinstance(names, list) and len(names) == radius.size
-    listed = [
-        f"{names[index] if named else f'observation[{index}]'} ({seen[index]:.2g})"  # type: ignore[index]
-        for index in squashed[:_MOST_LISTED]
-    ]
-    more = f" and {len(squashed) - _MOST_LISTED} more" if len(squashed) > _MOST_LISTED else ""
     logging.warning(
         "With scale_observ: box, these inputs are squashed, and reach the network with a deviation "
-        "far below 1: %s%s. A new run with scale_observ=statistics sees them in full.",
-        ", ".join(listed),
-        more,
+        "far below 1: %s. A new run with scale_observ=statistics sees them in full.",
+        _listed([f"{_name(spaces, index)} ({seen[index]:.2g})" for index in squashed]),
     )
+
+
+def _name(spaces: Spaces, index: int) -> str:
+    names = spaces.labels.observation_names
+    if isinstance(names, list) and len(names) == spaces.observ_size:
+        return str(names[index])
+    return f"observation[{index}]"
+
+
+def _listed(inputs: list[str]) -> str:
+    more = f" and {len(inputs) - _MOST_LISTED} more" if len(inputs) > _MOST_LISTED else ""
+    return ", ".join(inputs[:_MOST_LISTED]) + more

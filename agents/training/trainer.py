@@ -15,7 +15,7 @@ from agents.training.evaluation import Evaluation
 from agents.training.progress import Progress, Speedometer
 from agents.training.reporting import Reporter
 from agents.training.sources import InGraphSource, WorkerSource
-from agents.training.squashing import warn_if_squashed
+from agents.training.squashing import warn_if_squashed, warn_if_too_fine
 from configs import Config
 from envs.symmetry import Symmetry
 from envs.vector.pool import StoppedError, WorkerPool
@@ -51,6 +51,8 @@ class Trainer:
         self._report: Reporter | None = None
         self._saved_time = time.monotonic()
         self._judges_inputs = config.scale_observ == "box"
+        if not self._judges_inputs:
+            warn_if_too_fine(pool.spaces)
         self._has_updated = False
         self._has_shown_graph = bool(self._start.seconds)
 

@@ -8,8 +8,10 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import agents
 from agents.runs import checkpoints
+from agents.training.squashing import warn_if_too_fine
 from configs import ConfigError
 from envs.errors import EnvError
+from envs.spaces import Range, Spaces
 from tests.small_tasks import LEARNING, config
 
 
@@ -34,6 +36,12 @@ def test_the_width_of_the_box_changes_nothing(tmp_path):
 def test_scaling_by_the_box_warns_when_it_squashes(high, warns, tmp_path, caplog):
     train(tmp_path, "Cue", scale_observ="box", env_args={"high": high}, steps=100, eval_episodes=0)
     assert ("squashed" in caplog.text and "observation[0]" in caplog.text) == warns
+
+
+def test_a_narrow_box_far_from_zero_is_warned_of(caplog):
+    low, high = [-np.inf, 5, 1e5, -1e9 - 1, 0], [np.inf, 5, 1e5 + 1, -1e9, 1e-9]
+    warn_if_too_fine(Spaces(Range(low, high), None))
+    assert "their changes: observation[3]. Subtract" in caplog.text
 
 
 @pytest.mark.parametrize("act_in", ["auto", "graph"])
