@@ -22,7 +22,8 @@ def test_the_examples_work_again_and_again_with_a_class_from_the_notebook(tmp_pa
     page = (ROOT / "docs" / "python.md").read_text()
     hopper, aim, training = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     again = training.replace("runs/aim", "runs/again")
-    sources = [hopper.replace("50_000", "0"), aim, training, REPORT, aim, again, REPORT]
+    shorter = hopper.replace("200_000", '20_000, "rollout_length": 32').replace("50_000", "0")
+    sources = [shorter, aim, training, REPORT, aim, again, REPORT]
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, sources)))
 
     nbclient.execute(notebook, cwd=tmp_path, kernel_name="python3")

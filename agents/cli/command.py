@@ -43,6 +43,10 @@ def run(doc: str | None, values: flags.FlagValues, body: Callable[[list[str]], i
         status = _fail(error, _BAD_USAGE)
     except KeyboardInterrupt:
         status = 128 + signal.SIGINT
+    except SystemExit as error:  # From a user's code, which must not pass for success.
+        from envs.compat.user_code import describe
+
+        status = _fail(f"The environment or network ended the command: {describe(error)}", 1)
     except OSError as error:  # Such as a name that is too long, or output to a full disk.
         place = f": {error.filename}" if error.filename else ""
         status = _fail(f"{error.strerror or error}{place}.", 1)

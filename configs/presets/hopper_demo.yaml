@@ -3,7 +3,7 @@ base: _fast
 env: HopperBulletEnv-v0
 steps: 8e5
 train_length: 500
-# The task pays 1 for every step upright. With all of that bonus, most seeds learn to stand still.
+# The task pays 1 for each step upright. With all of that bonus, it can settle for standing still.
 reward_shift: -0.7
 policy_layers: [64, 64]
 value_layers: [64, 64]

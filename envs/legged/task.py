@@ -192,6 +192,9 @@ class QuadrupedEnv(BulletEnv):
         if source == "random":
             return commands.RandomCommands(largest, self.np_random)
         if source == "keyboard":
+            # Not in the constructor, which playback first tries without a window.
+            if self.render_mode != "human":
+                raise EnvError("Commands from the keyboard need the window: use --gui --drive.")
             return steering.KeyboardCommands(largest, self.client)
         return commands.RouteCommands(commands.tour(largest) if source == "tour" else source)
 
@@ -314,8 +317,6 @@ class QuadrupedEnv(BulletEnv):
 
 
 def _check_commands(arguments: QuadrupedArguments) -> None:
-    if arguments.commands == "keyboard" and arguments.render_mode != "human":
-        raise EnvError("Commands from the keyboard need the window: use --gui --drive.")
     for _, *command in () if isinstance(arguments.commands, str) else arguments.commands:
         if (np.abs(command) > arguments.max_command).any():
             raise EnvError(

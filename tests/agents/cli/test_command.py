@@ -10,6 +10,7 @@ import pytest
 
 from agents.cli import command
 from tests.playback_helpers import run_command
+from tests.small_tasks import Slider
 
 SAVES_WHEN_STOPPED = """
 import fcntl, pathlib, sys, termios, threading
@@ -30,6 +31,17 @@ def body(arguments):
 fcntl.ioctl(0, termios.TIOCSCTTY, 0)
 command.run("", flags.FlagValues(), body)
 """
+
+
+class ExitsWhenClosed(Slider):
+    def close(self):
+        sys.exit()
+
+
+def test_an_exit_anywhere_in_a_users_code_is_a_failure(tmp_path, capsys):
+    flags = ["--config=pendulum", f"--env={__name__}:ExitsWhenClosed", f"--logdir={tmp_path}"]
+    assert run_command("train", *flags) == 1
+    assert "it called exit() (test_command.py, line" in capsys.readouterr().err
 
 
 def test_closing_the_terminal_lets_a_command_save(tmp_path, pytestconfig):

@@ -199,7 +199,6 @@ def test_a_users_term_that_gives_no_number_is_named(result, tmp_path):
         ({"latency": [0, 0.05]}, "must not exceed control_period"),
         ({"terrains": ["lava"]}, "'flat', 'rough', 'slopes' or 'stairs'"),
         ({"commands": [[1, 3, 0, 0]]}, "exceeds max_command"),
-        ({"commands": "keyboard"}, "need the window"),
         ({"commands": [1, 0, 0]}, "rows of"),
         ({"up": [1, 0, 0]}, "right angle"),
         ({"pose": A1["pose"] | {"hind_left": [0, 45, -90]}}, "its limits are"),
@@ -210,6 +209,11 @@ def test_a_users_term_that_gives_no_number_is_named(result, tmp_path):
 def test_bad_arguments_are_refused_with_their_cause(change, message):
     with pytest.raises(EnvError, match=message):
         QuadrupedEnv(**A1 | change)
+
+
+def test_the_keyboard_needs_the_window_only_once_an_episode_starts():
+    with QuadrupedEnv(**A1, commands="keyboard") as env, pytest.raises(EnvError, match="window"):
+        env.reset()
 
 
 def test_the_advised_substeps_keep_stiff_motors_calm():
