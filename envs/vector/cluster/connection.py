@@ -5,8 +5,10 @@ import importlib.util
 import ipaddress
 import logging
 import os
+import signal
 import socket
 import tempfile
+import threading
 import urllib.parse
 from collections.abc import Iterator
 from pathlib import Path
@@ -62,7 +64,7 @@ def connected(address: str, env: str = "") -> Iterator[str]:
         if address == LOCAL:
             options = {**_NEW_CLUSTER, "num_cpus": usable_cores()}  # Ray ignores the affinity.
         try:
-            with without_dashboard():
+            with without_dashboard(), _keeping_sigterm_handler():
                 ray.init(address, runtime_env=runtime_env, logging_level=logging.ERROR, **options)
         except (ConnectionError, RuntimeError, ray.exceptions.RayError) as error:
             raise ClusterError(
@@ -73,6 +75,17 @@ def connected(address: str, env: str = "") -> Iterator[str]:
         yield env
     finally:
         ray.shutdown()
+
+
+@contextlib.contextmanager
+def _keeping_sigterm_handler() -> Iterator[None]:
+    """Ray puts in one of its own, which exits wherever the program happens to be."""
+    handler = signal.getsignal(signal.SIGTERM)
+    try:
+        yield
+    finally:
+        if handler is not None and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, handler)
 
 
 def _reach(address: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address:

@@ -13,7 +13,7 @@ from tests.playback_helpers import run_command
 from tests.small_tasks import Slider
 
 SAVES_WHEN_STOPPED = """
-import fcntl, pathlib, sys, termios, threading
+import fcntl, pathlib, signal, sys, termios, threading
 from absl import flags, logging
 from agents.cli import command
 
@@ -28,6 +28,7 @@ def body(arguments):
     print("Saved.")
     return 128 + signals[0]
 
+signal.signal(signal.SIGHUP, signal.SIG_DFL)  # The tests may be running under nohup.
 fcntl.ioctl(0, termios.TIOCSCTTY, 0)
 command.run("", flags.FlagValues(), body)
 """
