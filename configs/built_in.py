@@ -7,6 +7,7 @@ NETWORKS = {
     "linear": "agents.model.networks:LinearNetwork",
     "forward": "agents.model.networks:Network",
     "recurrent": "agents.model.networks:RecurrentNetwork",
+    "cnn": "agents.model.networks:Network",  # Behind the encoders of `agents.model.vision`.
 }
 OBJECTIVES = {
     "kl_penalty": "agents.ppo.objectives:KLPenalty",

@@ -24,6 +24,7 @@ class Config(
     sections.ReturnSettings,
     sections.CollectSettings,
     sections.ActionSettings,
+    sections.ImageSettings,
     sections.NetworkSettings,
     sections.RunSettings,
     sections.TaskSettings,
@@ -62,10 +63,21 @@ class Config(
                 self.network_args and self.network in NETWORKS
             ),
         }
+        if self.network == "cnn":
+            refusals |= self._image_refusals()
         for message, applies in refusals.items():
             if applies:
                 raise ValueError(message)
         return self
+
+    def _image_refusals(self) -> dict[str, bool]:
+        lengths = {len(each) for each in (self.conv_filters, self.conv_kernels, self.conv_strides)}
+        return {
+            "conv_filters, conv_kernels and conv_strides need one number for each convolution, "
+            "and they differ in length.": len(lengths) > 1,
+            "mirror does not work with network: cnn.": self.mirror,
+            "network: cnn needs scale_observ: statistics.": self.scale_observ == "box",
+        }
 
     @property
     def workers_act(self) -> bool:

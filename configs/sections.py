@@ -31,6 +31,7 @@ Optimizer = Annotated[
     Structural(),
 ]
 _KL_PENALTY = OnlyWith("objective", "kl_penalty")
+_CNN = OnlyWith("network", "cnn")
 _BUCKETS = OnlyWith("value_loss", "buckets")
 
 
@@ -88,7 +89,7 @@ class NetworkSettings(Section):
     """Network"""
 
     network: Annotated[NetworkName, Structural()] = "forward"
-    """`linear`, `forward`, `recurrent`, or `FILE.py:CLASS` for your own."""
+    """`linear`, `forward`, `recurrent`, `cnn` for images, or `FILE.py:CLASS` for your own."""
     network_args: Annotated[dict[str, JsonValue], Structural()] = {}
     """Keyword arguments of your own network."""
     policy_layers: Layers = (200, 100)
@@ -107,6 +108,19 @@ class NetworkSettings(Section):
     scale_observ: Annotated[Literal["statistics", "box"], Structural()] = "statistics"
     """Whether observations are scaled by their running statistics alone, or first by their box, as
     the original does. With `box`, an input that uses little of its box hardly shows."""
+
+
+class ImageSettings(Section):
+    """Images"""
+
+    conv_filters: Annotated[Layers, _CNN] = (16, 32, 32)
+    """Filters of each convolution in an image's encoder."""
+    conv_kernels: Annotated[Layers, _CNN] = (4, 3, 3)
+    """The side of each convolution's square kernel. There is no padding."""
+    conv_strides: Annotated[Layers, _CNN] = (2, 2, 2)
+    """The stride of each convolution."""
+    image_features: Annotated[Count, Structural(), _CNN] = 128
+    """Size of the dense layer that ends an encoder."""
 
 
 class ActionSettings(Section):

@@ -15,6 +15,7 @@ OUR_TASKS = {
     "AntBulletEnv-v0": "envs.walkers:AntBulletEnv",
     "HumanoidBulletEnv-v0": "envs.walkers:HumanoidBulletEnv",
     "QuadrupedEnv-v0": "envs.legged:QuadrupedEnv",
+    "CameraReachEnv-v0": "envs.camera_reach:CameraReachEnv",
 }
 for _id, _entry_point in OUR_TASKS.items():
     gymnasium.register(

@@ -3,8 +3,9 @@
 import dataclasses
 import functools
 import itertools
+import math
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import gymnasium
 import numpy as np
@@ -13,7 +14,11 @@ from gymnasium import spaces
 from configs.errors import ConfigError, nearest
 from envs.compat.old_gym import convert_space
 from envs.errors import EnvError
+from envs.images import Packing, find_images, require_readable
 from envs.labels import Labels
+
+if TYPE_CHECKING:  # Pydantic would slow the start of every worker.
+    from configs.sections import NetworkSettings
 
 # Many environments write the largest float32 where they mean no bound.
 _UNBOUNDED = 1e30
@@ -62,6 +67,8 @@ class Spaces:
     action_start: int = 0
     observ_entries: tuple[Entry, ...] = ()  # Empty if observations are a Box.
     entry_sizes: tuple[int, ...] = ()  # Older checkpoints do not have them.
+    entry_shapes: tuple[tuple[int, ...], ...] = ()  # Nor these.
+    has_images: bool = False  # Whether the network takes frames that are packed in bytes.
     action_dtype: str = "float32"
     # MultiDiscrete actions: the count and start of each choice. `action_count` is the counts' sum.
     choice_counts: tuple[int, ...] = ()
@@ -73,11 +80,12 @@ class Spaces:
     def of(cls, observation_space: gymnasium.Space, action_space: gymnasium.Space) -> Self:
         # A half-ported Gymnasium environment may still have the spaces of gym.
         box = convert_space(observation_space)
-        sizes = {} if isinstance(box, spaces.Box) else _entries(box, ())
+        shapes = {} if isinstance(box, spaces.Box) else _entries(box, ())
         return cls(
             observ=Range(*_bounds(box)),
-            observ_entries=tuple(sizes),
-            entry_sizes=tuple(sizes.values()),
+            observ_entries=tuple(shapes),
+            entry_sizes=tuple(map(math.prod, shapes.values())),
+            entry_shapes=tuple(shapes.values()),
             **_action_fields(convert_space(action_space)),
         )
 
@@ -96,9 +104,34 @@ class Spaces:
         return self.action.low.size if self.action else self.action_count
 
     @property
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        """The shape of each entry of an observation, by name."""
+        if not self.observ_entries:
+            return {"observation": self.observ.low.shape}
+        names = ["/".join(map(str, keys)) or "observation" for keys, _, _ in self.observ_entries]
+        return dict(zip(names, self.entry_shapes, strict=False))
+
+    @functools.cached_property
+    def packing(self) -> Packing | None:
+        if not self.has_images:
+            return None
+        return Packing(self.observ.lower, self.observ.upper, find_images(self.shapes))
+
+    def frames(self, batch: np.ndarray) -> np.ndarray:
+        """A batch of observations as the network takes them."""
+        if self.packing:
+            return self.packing.pack(batch)
+        return self.observ.normalize(batch).astype(np.float32)
+
+    def blank_frames(self, count: int) -> np.ndarray:
+        if self.packing:
+            return np.zeros((count, self.packing.size), np.uint8)
+        return np.zeros((count, *self.observ.low.shape), np.float32)
+
+    @property
     def normalized(self) -> tuple[gymnasium.Space, gymnasium.Space]:
         """The observation and action spaces on the network's side."""
-        observ = spaces.Box(-np.inf, np.inf, self.observ.low.shape)
+        observ = spaces.Box(-np.inf, np.inf, self.blank_frames(0).shape[1:])
         if self.choice_counts:
             return observ, spaces.MultiDiscrete(list(self.choice_counts))
         if self.action is None:
@@ -110,6 +143,13 @@ class Spaces:
         if scale_observ == "box":
             return self
         return dataclasses.replace(self, observ=Range(self.observ.low, self.observ.high, 0, 1))
+
+    def for_network(self, settings: "NetworkSettings") -> Self:
+        """These spaces, scaled and packed as the settings say."""
+        if settings.network != "cnn":
+            return self.scaled_by(settings.scale_observ)
+        require_readable(self.shapes)
+        return dataclasses.replace(self.scaled_by(settings.scale_observ), has_images=True)
 
     def visible(self, policy_inputs: Sequence[str] | None) -> np.ndarray:
         """For each number of an observation, whether the policy sees it."""
@@ -127,6 +167,7 @@ class Spaces:
             observ=self.observ.take(numbers),
             observ_entries=tuple(itertools.compress(self.observ_entries, entries)),
             entry_sizes=tuple(itertools.compress(self.entry_sizes, entries)),
+            entry_shapes=tuple(itertools.compress(self.entry_shapes, entries)),
         )
 
     def flatten_observ(self, observ: Any) -> np.ndarray:
@@ -149,7 +190,8 @@ class Spaces:
 
     def to_data(self) -> dict[str, Any]:
         boxes = {"observ": self.observ, "action": self.action}
-        data = vars(self) | {"labels": self.labels.to_data()}
+        data = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        data["labels"] = self.labels.to_data()
         return data | {
             name: box and {field: getattr(box, field).tolist() for field in _RANGE_FIELDS}
             for name, box in boxes.items()
@@ -168,6 +210,8 @@ class Spaces:
             data["action_count"],
             data["action_start"],
             tuple((tuple(keys), count, start) for keys, count, start in data["observ_entries"]),
+            entry_shapes=tuple(map(tuple, data.get("entry_shapes", ()))),
+            has_images=data.get("has_images", False),
             action_dtype=data.get("action_dtype", "float32"),
             labels=Labels.from_data(data.get("labels", {})),
             **fields,
@@ -220,14 +264,14 @@ def _bounds(space: gymnasium.Space) -> tuple[np.ndarray, np.ndarray]:
     return box.low, box.high
 
 
-def _entries(space: gymnasium.Space, keys: tuple[Any, ...]) -> dict[Entry, int]:
-    """Each entry of the space, with how many numbers it has when flattened."""
+def _entries(space: gymnasium.Space, keys: tuple[Any, ...]) -> dict[Entry, tuple[int, ...]]:
+    """Each entry of the space, with its shape. A discrete one is a one-hot vector."""
     if isinstance(space, spaces.Dict) and len(space):
-        return {e: size for key in space for e, size in _entries(space[key], (*keys, key)).items()}
+        return {e: each for key in space for e, each in _entries(space[key], (*keys, key)).items()}
     if isinstance(space, spaces.Discrete):
-        return {(keys, int(space.n), int(space.start)): int(space.n)}
+        return {(keys, int(space.n), int(space.start)): (int(space.n),)}
     if isinstance(space, spaces.Box | spaces.MultiBinary):
-        return {(keys, 0, 0): int(np.prod(space.shape))}
+        return {(keys, 0, 0): tuple(map(int, space.shape))}
     raise EnvError(
         f"The observation space {type(space).__name__} is not supported: "
         "use Box, Discrete, MultiBinary or a Dict of them."

@@ -21,7 +21,7 @@ class Actor:
         self.memory_size = model.history_size + model.state_size
         self.noise_size = model.action_head.size
         with sess.graph.as_default():
-            observ = tf.placeholder(tf.float32, [None, model.observ_size])
+            observ = tf.placeholder(model.frame_dtype, [None, model.observ_size])
             memory = tf.placeholder(tf.float32, [None, self.memory_size])
             temperature = tf.placeholder(tf.float32, [])
             noise = tf.placeholder(tf.float32, [None, self.noise_size])
@@ -57,7 +57,7 @@ class Actor:
 def model_for(config: Config, checkpoint: Checkpoint, spaces: Spaces | None = None) -> ActorCritic:
     if spaces := spaces or checkpoint.spaces:
         return ActorCritic.for_spaces(config, spaces)
-    observ_size = checkpoint.input_size // config.frame_stack
+    observ_size = checkpoint.observ_size(config.frame_stack)
     return ActorCritic(config, observ_size, checkpoint.action_size, checkpoint.discrete)
 
 

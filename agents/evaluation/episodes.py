@@ -82,7 +82,7 @@ def playing(
     temperature: float,
 ) -> Iterator[list[Episode]]:
     """Plays the episodes of these `numbers`. Yields those that have just begun or taken a step."""
-    observ = np.zeros((len(slots), *envs.spaces.observ.low.shape), np.float32)
+    observ = envs.spaces.blank_frames(len(slots))
     memory = np.zeros((len(slots), actor.memory_size), np.float32)
     noise = np.zeros((len(slots), actor.noise_size), np.float32)
     waiting = list(numbers)

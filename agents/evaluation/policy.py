@@ -66,7 +66,7 @@ class Policy:
             seen = spaces.for_policy(self._run.config.policy_inputs)
             observ = [seen.flatten_observ(each) for each in observ]
         batch = self._checked(observ).reshape(-1, *spaces.observ.low.shape)
-        return spaces.env_action(self._act(spaces.observ.normalize(batch), temperature))
+        return spaces.env_action(self._act(spaces.frames(batch), temperature))
 
     def act_normalized(self, observ: Any, *, temperature: float = 0.0) -> np.ndarray:
         """`act` with observations and actions that span [-1, 1] where their spaces are bounded."""
@@ -74,6 +74,8 @@ class Policy:
         if self._run.config.scale_observ != "box":  # Such a network takes the raw observations.
             box = Range(self._spaces.observ.low.ravel(), self._spaces.observ.high.ravel())
             observ = observ * box.radius + box.center
+            if packing := self._spaces.packing:
+                observ = packing.pack(observ)
         return self._act(observ, temperature)
 
     def _act(self, observ: np.ndarray, temperature: float) -> np.ndarray:
@@ -112,12 +114,13 @@ class Policy:
 
     def _checked(self, observ: Any) -> np.ndarray:
         config = self._run.config
-        size, inputs = self._checkpoint.input_size // config.frame_stack, config.policy_inputs
+        size, inputs = self._checkpoint.observ_size(config.frame_stack), config.policy_inputs
         if not inputs or np.shape(observ)[1:] == (size,):
             return checked_batch(observ, size)
         visible = self._spaces.visible(inputs)
         seen = checked_batch(observ, int(visible.sum()))
-        batch = np.zeros((len(seen), size))
+        box = self._spaces.observ
+        batch = np.tile(np.clip(0, box.lower, box.upper), (len(seen), 1))
         batch[:, visible] = seen
         return batch
 

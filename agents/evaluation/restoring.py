@@ -47,7 +47,7 @@ def require_fitting_arrays(config: Config, checkpoint: Checkpoint) -> None:
     """Says which variable of a built-in network the checkpoint cannot fill, without TensorFlow."""
     spaces = checkpoint.spaces
     if not spaces:  # Only the sizes matter.
-        observ = np.ones(checkpoint.input_size // config.frame_stack)
+        observ = np.ones(checkpoint.observ_size(config.frame_stack))
         action = np.ones(checkpoint.action_size)
         box = None if checkpoint.discrete else Range(-action, action)
         spaces = Spaces(Range(-observ, observ), box, action.size)

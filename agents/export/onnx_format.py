@@ -10,14 +10,16 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from agents.export.parts import ActionMap, Choices, Parts
+from envs.images import TOP_LEVEL, Packing
 
 _OPSET = 13  # Old enough for the runtimes of embedded boards.
 _ACTIVATIONS = {"relu": "Relu", "tanh": "Tanh", "elu": "Elu"}
 
 
-def write_onnx(description: Mapping[str, Any], folder: Path) -> None:
+def write_onnx(description: Mapping[str, Any], packing: Packing | None, folder: Path) -> None:
+    """`packing` is that of the observations that the policy sees, if it has encoders."""
     model = helper.make_model_gen_version(
-        _graph(Parts(description)),
+        _graph(Parts(description), packing),
         opset_imports=[helper.make_opsetid("", _OPSET)],
         producer_name="minitaur-ppo",
     )
@@ -58,14 +60,17 @@ class _Nodes:
         return name
 
 
-def _graph(parts: Parts) -> onnx.GraphProto:
+def _graph(parts: Parts, packing: Packing | None) -> onnx.GraphProto:
     nodes, remembered = _Nodes(), []
     frames = _scaled(nodes, nodes.reshaped("observation", [parts.observ_size]), parts)
+    if packing:
+        frames = _levels(nodes, frames, packing)
     if parts.history_size:
         frames = nodes.joined(nodes.columns("memory", 0, parts.history_size), frames)
         remembered.append(nodes.columns(frames, parts.observ_size, parts.input_size))
-    features = nodes.add("Div", nodes.add("Sub", frames, parts.mean), parts.std)
-    features = nodes.add("Clip", features, np.float32(-parts.clip), np.float32(parts.clip))
+    features = (
+        _seen(nodes, frames, parts, packing) if packing else _normalized(nodes, frames, parts)
+    )
     for layer in parts.hidden:
         features = nodes.add(_ACTIVATIONS[parts.activation], nodes.dense(features, layer))
     if parts.gru:
@@ -93,6 +98,38 @@ def _scaled(nodes: _Nodes, observ: str, parts: Parts) -> str:
     observ = nodes.add("Cast", observ, to=TensorProto.DOUBLE)
     observ = nodes.add("Div", nodes.add("Sub", observ, parts.center), parts.radius)
     return nodes.add("Cast", observ, to=TensorProto.FLOAT)
+
+
+def _normalized(nodes: _Nodes, frames: str, parts: Parts) -> str:
+    scaled = nodes.add("Div", nodes.add("Sub", frames, parts.mean), parts.std)
+    return nodes.add("Clip", scaled, np.float32(-parts.clip), np.float32(parts.clip))
+
+
+def _levels(nodes: _Nodes, observ: str, packing: Packing) -> str:
+    """Rounds the pixels as training did, and leaves the vector as it is."""
+    scaled = nodes.add("Mul", nodes.add("Sub", observ, packing.offset), packing.scale)
+    levels = nodes.add("Clip", nodes.add("Round", scaled), np.float32(0), np.float32(TOP_LEVEL))
+    return nodes.add("Where", packing.is_pixel, levels, observ)
+
+
+def _seen(nodes: _Nodes, frames: str, parts: Parts, packing: Packing) -> str:
+    """The normalised vector, and then each image's features."""
+    vector, images = packing.stacked_places(parts.frame_stack)
+    inputs = []
+    if vector.size:
+        inputs.append(_normalized(nodes, nodes.add("Gather", frames, vector, axis=1), parts))
+    for places, encoder in zip(images, parts.encoders, strict=True):
+        # ONNX has the channels before the rows.
+        image = nodes.add("Gather", frames, np.int32(places.transpose(2, 0, 1)), axis=1)
+        image = nodes.add("Mul", image, np.float32(1 / TOP_LEVEL))
+        for layer in encoder["convolutions"]:
+            side, biases = layer["kernel"], layer["biases"]
+            kernel = layer["weights"].reshape(side, side, -1, biases.size).transpose(3, 2, 0, 1)
+            image = nodes.add("Conv", image, kernel, biases, strides=[layer["stride"]] * 2)
+            image = nodes.add("Relu", image)
+        flat = nodes.add("Flatten", nodes.add("Transpose", image, perm=[0, 2, 3, 1]))
+        inputs.append(nodes.add("Relu", nodes.dense(flat, encoder["features"])))
+    return nodes.joined(*inputs)
 
 
 def _recur(nodes: _Nodes, inputs: str, state: str, gru: Mapping[str, Any], size: int) -> str:

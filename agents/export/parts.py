@@ -52,8 +52,12 @@ class Parts:
         network = description["network"]
         self.activation, self.hidden = network["activation"], network["hidden"]
         self.gru, self.output = network["gru"], network["output"]
+        self.encoders, self.frame_stack = (
+            description.get("encoders", []),
+            description["frame_stack"],
+        )
         self.action = _action_part(description["action"])
-        self.observ_size, self.input_size = self.center.size, self.mean.size
+        self.observ_size, self.input_size = self.center.size, self.center.size * self.frame_stack
         self.history_size = self.input_size - self.observ_size
         self.state_size = len(self.gru["candidate"]["biases"]) if self.gru else 0
         self.memory_size = self.history_size + self.state_size

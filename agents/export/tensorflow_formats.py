@@ -14,9 +14,11 @@ from agents.evaluation.actor import Actor
 from agents.export.interface import INTERFACE_NAME, interface_text
 from agents.export.parts import float32_bounds
 from agents.model.actor_critic import ActorCritic
+from agents.model.vision import VectorNormalize
 from agents.runs.checkpoints import Checkpoint
 from agents.runs.errors import RunError
 from configs import Config
+from envs.images import TOP_LEVEL, Packing
 from envs.quiet import silenced
 from envs.spaces import Range, Spaces
 
@@ -92,20 +94,53 @@ def _signature(
     observ = tf.placeholder(tf.float32, [None, *seen.observ.low.shape], "observation")
     memory = tf.placeholder(tf.float32, [None, history_size + model.state_size], "memory")
     frames = _normalize(tf.reshape(observ, [-1, seen.observ_size]), seen.observ)
+    if seen.packing:
+        frames = _levels(frames, seen.packing)
     if history_size:
         frames = tf.concat([memory[:, :history_size], frames], 1)
         remembered.append(frames[:, seen.observ_size :])
-    frames = _spread(frames, np.tile(spaces.visible(config.policy_inputs), config.frame_stack))
-    features, state = model.step(model.observ_filter.transform(frames), memory[:, history_size:])
+    visible = spaces.visible(config.policy_inputs)
+    if seen.packing:
+        inputs = _seen(model, frames, seen.packing, visible)
+    else:
+        inputs = model.observ_filter.transform(
+            _spread(frames, np.tile(visible, config.frame_stack))
+        )
+    features, state = model.step(inputs, memory[:, history_size:])
     if model.state_size:
         remembered.append(state)
     head = model.action_head
     action = _env_action(head.action(head.mode(head.params(features, 1.0))), spaces)
-    inputs, outputs = {"observation": observ}, {"action": tf.identity(action, "action")}
+    given, outputs = {"observation": observ}, {"action": tf.identity(action, "action")}
     if remembered:
-        inputs["memory"] = memory
+        given["memory"] = memory
         outputs["next_memory"] = tf.identity(tf.concat(remembered, 1), "next_memory")
-    return inputs, outputs
+    return given, outputs
+
+
+def _levels(observ: tf.Tensor, packing: Packing) -> tf.Tensor:
+    """Rounds the pixels as training did, and leaves the vector as it is."""
+    scaled = (observ - _row(packing.offset)) * _row(packing.scale)
+    return tf.where_v2(packing.is_pixel, tf.clip_by_value(tf.round(scaled), 0, TOP_LEVEL), observ)
+
+
+def _seen(
+    model: ActorCritic, frames: tf.Tensor, packing: Packing, visible: np.ndarray
+) -> tf.Tensor:
+    """The inputs of the dense layers. `packing` is that of what the policy sees."""
+    assert model.vision and isinstance(model.observ_filter, VectorNormalize)
+    whole = model.vision.frames
+    places, images = packing.stacked_places(whole.stack)
+    vector = None
+    if places.size:
+        vector = tf.gather(frames, np.int32(places), axis=1)
+        vector = _spread(vector, np.tile(visible[whole.packing.vector], whole.stack))
+        vector = model.observ_filter.transform_vector(vector)
+    elif whole.vector_size:
+        vector = tf.zeros([tf.shape(frames)[0], whole.vector_size])
+    return model.vision.of_seen(
+        vector, [tf.gather(frames, np.int32(each), axis=1) for each in images]
+    )
 
 
 def _spread(rows: tf.Tensor, places: np.ndarray) -> tf.Tensor:

@@ -18,13 +18,13 @@ from agents.runs.errors import RunError, writing_to
 from agents.runs.fitting import fitted_spaces
 from agents.runs.opening import SavedRun
 from configs import Config, ConfigError
+from configs.built_in import NETWORKS
 from envs.errors import EnvError
 from envs.labels import Labels
 from envs.quiet import silenced
 from envs.spaces import Spaces
 from envs.vector.group import EnvRecipe
 
-_DESCRIBED_NETWORKS = ("linear", "forward", "recurrent")  # What `NumpyPolicy` can compute.
 _DESCRIBED_FORMATS = {"json": "JSON", "onnx": "The ONNX export", "c": "The C export"}
 _MAIN_FILES = {
     "savedmodel": ["saved_model"],
@@ -49,10 +49,15 @@ def export(
     trusts_environment: bool = True,
 ) -> list[Path]:
     """Returns what it wrote. The caller has checked that the code that it needs is trusted."""
-    if format in _DESCRIBED_FORMATS and config.network not in _DESCRIBED_NETWORKS:
+    if format in _DESCRIBED_FORMATS and config.network not in NETWORKS:
         raise RunError(
             f"{_DESCRIBED_FORMATS[format]} holds only the built-in networks, not {config.network}. "
             "Use --format=savedmodel or --format=tflite."
+        )
+    if format in ("json", "c") and config.network == "cnn":
+        raise RunError(
+            f"{_DESCRIBED_FORMATS[format]} cannot hold the convolutions of network: cnn. "
+            "Use --format=onnx, --format=tflite or --format=savedmodel."
         )
     for name in _MAIN_FILES.get(format, ()):
         _refuse_existing(outdir / name)
@@ -110,8 +115,11 @@ def _write(
 ) -> None:
     interface = interface_of(spaces, config.policy_inputs)
     if format in _DESCRIBED_FORMATS:
-        write = {"json": write_json, "onnx": write_onnx, "c": write_c}[format]
-        write(description_of(config, checkpoint, spaces, interface), folder)
+        description = description_of(config, checkpoint, spaces, interface)
+        if format == "onnx":
+            write_onnx(description, spaces.for_policy(config.policy_inputs).packing, folder)
+        else:
+            (write_json if format == "json" else write_c)(description, folder)
         return
     with silenced():  # Only these formats need TensorFlow.
         from agents.export.tensorflow_formats import write_savedmodel, write_tflite

@@ -8,13 +8,16 @@ import tensorflow.compat.v1 as tf
 
 from agents.model.action_heads import make_action_head
 from agents.model.description import DIVISORS, OBSERV_CLIP
+from agents.model.encoder_plan import seen_inputs
 from agents.model.graph import CPU, name_of
 from agents.model.layers import Layers
 from agents.model.networks import make_network
 from agents.model.normalize import StreamingNormalize
 from agents.model.value_heads import VALUE_HEADS
+from agents.model.vision import Frames, VectorNormalize, Vision
 from configs import Config
-from configs.sections import ActionSettings, ValueLossSettings
+from configs.sections import ActionSettings, ImageSettings, ValueLossSettings
+from envs.images import Packing
 from envs.spaces import Spaces
 
 
@@ -34,7 +37,8 @@ class ActorCritic:
     """Observations are [batch, observ_size] on the network's side of the range map.
 
     `action_size` has several counts for MultiDiscrete actions. The policy sees zeros in place of
-    the observations that are not `visible`. A user's network is given the whole `config`.
+    the observations that are not `visible`. A user's network is given the whole `config`. With
+    `packing`, observations are bytes, and encoders come before the network.
     """
 
     def __init__(
@@ -45,23 +49,29 @@ class ActorCritic:
         discrete: bool,
         device: str = CPU,
         visible: np.ndarray | None = None,
+        packing: Packing | None = None,
     ) -> None:
-        self._mask = None
-        if visible is not None and not visible.all():
-            self._mask = np.tile(visible, config.frame_stack).astype(np.float32)
-        self.observ_size = observ_size
-        self.input_size = observ_size * config.frame_stack
-        self.history_size = self.input_size - observ_size
+        visible = np.ones(observ_size, bool) if visible is None else visible
+        seen = seen_inputs(visible, packing, config.frame_stack, config.image_features)
+        self._mask = None if seen.all() else seen.astype(np.float32)
+        self.observ_size = packing.size if packing else observ_size
+        self.frame_dtype = tf.uint8 if packing else tf.float32
+        self.input_size = self.observ_size * config.frame_stack
+        self.history_size = self.input_size - self.observ_size
         self.device = device
-        template = tf.TensorSpec([self.input_size])
-        self.observ_filter = StreamingNormalize(template, clip=OBSERV_CLIP, name="normalize_observ")
+        frames = packing and Frames(packing, config.frame_stack)
+        self.observ_filter = _observ_filter(frames, self.input_size)
         self.observ_filter.divisor = DIVISORS[config.scale_observ]
         layers = Layers(config.seed)
         with tf.device(device):
-            self.network = make_network(config, self.input_size, layers)
+            self.vision = frames and Vision(
+                ImageSettings.of(config), frames, visible, config.shared_optimizer, layers
+            )
+            self.network = make_network(config, seen.size, layers)
             self.state_size = self.network.state_size
             # One pass shows the features' sizes, and which variables policy and value depend on.
-            inputs, state = tf.zeros([1, self.input_size]), tf.zeros([1, self.state_size])
+            inputs = tf.zeros([1, self.input_size], self.frame_dtype)
+            state = tf.zeros([1, self.state_size])
             with tf.GradientTape() as policy_tape:
                 features = self.step(inputs, state)[0]
                 self.action_head = make_action_head(
@@ -69,7 +79,7 @@ class ActorCritic:
                 )
                 self.action_head.params(features, 1.0)
             with tf.GradientTape() as value_tape:
-                features = self.network.value(inputs)
+                features = self.value_features(inputs)
                 head = VALUE_HEADS[config.value_loss]
                 self.value_head = head(ValueLossSettings.of(config), features.shape[1], layers)
                 self.value_head.value(features)
@@ -81,7 +91,8 @@ class ActorCritic:
     def for_spaces(cls, config: Config, spaces: Spaces, device: str = CPU) -> Self:
         action_size = spaces.choice_counts or spaces.action_size
         visible = spaces.visible(config.policy_inputs)
-        return cls(config, spaces.observ_size, action_size, not spaces.action, device, visible)
+        sizes = spaces.observ_size, action_size
+        return cls(config, *sizes, not spaces.action, device, visible, spaces.packing)
 
     @property
     def policy_variables(self) -> dict[str, tf.Variable]:
@@ -125,7 +136,16 @@ class ActorCritic:
         return tf.ensure_shape(tf.gather_nd(states, positions), [None, self.state_size])
 
     def value(self, inputs: tf.Tensor) -> tf.Tensor:
-        return self.value_head.value(self.network.value(inputs))
+        return self.value_head.value(self.value_features(inputs))
+
+    def value_features(self, inputs: tf.Tensor) -> tf.Tensor:
+        if self.vision and inputs.dtype == tf.uint8:
+            inputs = self.vision.for_value(inputs)
+        return self.network.value(inputs)
+
+    def encoded(self, inputs: tf.Tensor) -> tf.Tensor:
+        """Inputs for both the policy and the value function, with their common work done once."""
+        return self.vision.for_value(inputs) if self.vision and self.vision.shared else inputs
 
     def play(
         self,
@@ -138,14 +158,22 @@ class ActorCritic:
 
         Without `noise` the action is the most likely one. An episode's first memory is zero.
         """
-        frames, history = self.stack(memory[:, : self.history_size], observ)
+        frames, history = self.stack(tf.cast(memory[:, : self.history_size], observ.dtype), observ)
         inputs = self.observ_filter.transform(frames)
         head = self.action_head
         with tf.device(self.device):
             features, state = self.step(inputs, memory[:, self.history_size :])
             params = head.params(features, temperature)
             sample = head.mode(params) if noise is None else head.sample(params, noise)
-            return head.action(sample), tf.concat([history, state], 1)
+            return head.action(sample), tf.concat([tf.cast(history, tf.float32), state], 1)
 
     def _policy_features(self, inputs: tf.Tensor) -> tf.Tensor:
+        if self.vision and inputs.dtype == tf.uint8:
+            inputs = self.vision.for_policy(inputs)
         return self.network.policy(inputs if self._mask is None else inputs * self._mask)
+
+
+def _observ_filter(frames: Frames | None, size: int) -> StreamingNormalize:
+    if frames:
+        return VectorNormalize(frames, OBSERV_CLIP, "normalize_observ")
+    return StreamingNormalize(tf.TensorSpec([size]), clip=OBSERV_CLIP, name="normalize_observ")

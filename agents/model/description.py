@@ -3,16 +3,18 @@
 It needs no TensorFlow, so workers and the commands that only play a policy do without it.
 """
 
+import functools
 import itertools
-import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from agents.model import numpy_policy
+from agents.model.encoder_plan import EncoderPlan, seen_inputs
 from agents.runs.errors import RunError
 from configs import Config
+from envs.images import Packing
 from envs.spaces import Range, Spaces
 
 OBSERV_CLIP = 5
@@ -31,9 +33,12 @@ def describe(config: Config, arrays: Arrays, spaces: Spaces) -> dict[str, Any]:
 
     It takes only the observations that the policy sees.
     """
-    spaces = spaces.scaled_by(config.scale_observ)
-    seen = np.tile(spaces.visible(config.policy_inputs), config.frame_stack)
-    mean, std = normalizer_of(config, arrays, seen.size)
+    packing, spaces = spaces.packing, spaces.scaled_by(config.scale_observ)
+    visible = spaces.visible(config.policy_inputs)
+    seen = seen_inputs(visible, packing, config.frame_stack, config.image_features)
+    normalized = seen[: packing.vector.size * config.frame_stack] if packing else seen
+    mean, std = normalizer_of(config, arrays, normalized.size)
+    encoders = {"encoders": _encoders(config, arrays, packing, visible)} if packing else {}
     several = bool(spaces.choice_counts)
     return {
         "format": numpy_policy.FORMAT,
@@ -43,7 +48,8 @@ def describe(config: Config, arrays: Arrays, spaces: Spaces) -> dict[str, Any]:
         "observation": _observation(spaces.for_policy(config.policy_inputs)),
         "action": _action(config, spaces),
         "frame_stack": config.frame_stack,
-        "normalizer": {"mean": mean[seen], "std": std[seen], "clip": OBSERV_CLIP},
+        "normalizer": {"mean": mean[normalized], "std": std[normalized], "clip": OBSERV_CLIP},
+        **encoders,
         "network": _network(config, arrays, spaces, seen),
     }
 
@@ -67,15 +73,35 @@ def fitted(arrays: Arrays, name: str, shape: tuple[int, ...]) -> np.ndarray:
     return arrays[name]
 
 
-def _network(config: Config, arrays: Arrays, spaces: Spaces, seen: np.ndarray) -> dict[str, Any]:
-    def dense(name: str, inputs: int, size: int) -> dict[str, np.ndarray]:
-        return {
-            "weights": fitted(arrays, f"network/policy/{name}/weights", (inputs, size)),
-            "biases": fitted(arrays, f"network/policy/{name}/biases", (size,)),
-        }
+def _dense(arrays: Arrays, name: str, inputs: int, size: int) -> dict[str, np.ndarray]:
+    return {
+        "weights": fitted(arrays, f"network/policy/{name}/weights", (inputs, size)),
+        "biases": fitted(arrays, f"network/policy/{name}/biases", (size,)),
+    }
 
-    sizes = {"linear": (), "forward": config.policy_layers, "recurrent": config.policy_layers[:-1]}
-    widths = [seen.size, *sizes[config.network]]
+
+def _encoders(
+    config: Config, arrays: Arrays, packing: Packing, visible: np.ndarray
+) -> list[dict[str, Any]]:
+    """One for each image that the policy sees. `image` is its number among all the images."""
+    encoders = []
+    for number, image in enumerate(packing.images):
+        if visible[image.places].all():
+            plan, name = EncoderPlan(config, image, config.frame_stack), f"image_{number}"
+            convolutions = [
+                _dense(arrays, f"{name}/conv_{index}", each.patch_size, each.filters)
+                | {"kernel": each.kernel, "stride": each.stride}
+                for index, each in enumerate(plan.convolutions)
+            ]
+            features = _dense(arrays, f"{name}/features", plan.flat_size, plan.features)
+            encoders.append({"image": number, "convolutions": convolutions, "features": features})
+    return encoders
+
+
+def _network(config: Config, arrays: Arrays, spaces: Spaces, seen: np.ndarray) -> dict[str, Any]:
+    dense = functools.partial(_dense, arrays)
+    sizes = {"linear": (), "recurrent": config.policy_layers[:-1]}
+    widths = [seen.size, *sizes.get(config.network, config.policy_layers)]
     hidden = [dense(f"hidden_{i}", *pair) for i, pair in enumerate(itertools.pairwise(widths))]
     features, gru = widths[-1], {}
     if config.network == "recurrent":
@@ -121,7 +147,7 @@ def _range(box: Range) -> dict[str, Any]:
     """`low` is never above `high`. A reversed box has a negative radius."""
 
     def listed(values: np.ndarray) -> list[float | None]:
-        return [each if math.isfinite(each) else None for each in np.ravel(values).tolist()]
+        return np.where(np.isfinite(values), values, np.array(None)).ravel().tolist()
 
     fields = {"low": box.lower, "high": box.upper, "center": box.center, "radius": box.radius}
     return {"shape": box.low.shape, **{name: listed(each) for name, each in fields.items()}}

@@ -10,6 +10,7 @@ import numpy as np
 
 from agents.model.description import Arrays, describe, fitted
 from agents.model.numpy_policy import PolicyNetwork
+from agents.model.numpy_vision import SeeingNetwork
 from configs import Config
 from configs.sections import ActionSettings
 from envs.spaces import Spaces
@@ -22,13 +23,20 @@ class NumpyActor:
 
     def __init__(self, config: Config, arrays: Arrays, spaces: Spaces) -> None:
         description = describe(config, arrays, spaces)
-        self.network = PolicyNetwork(description)
-        self.observ_size = spaces.observ_size
-        self.history_size = (config.frame_stack - 1) * spaces.observ_size
+        visible = spaces.visible(config.policy_inputs)
+        self._seen: slice | np.ndarray = slice(None)
+        self.network: PolicyNetwork
+        if packing := spaces.packing:
+            seen = np.tile(visible[packing.vector], config.frame_stack)
+            self.network = SeeingNetwork(description, packing, seen)
+        else:
+            self.network = PolicyNetwork(description)
+            if not visible.all():
+                self._seen = np.flatnonzero(np.tile(visible, config.frame_stack))
+        self.observ_size = spaces.blank_frames(1).size
+        self.history_size = (config.frame_stack - 1) * self.observ_size
         self.memory_size = self.history_size + self.network.state_size
         self.noise_size = spaces.action_size
-        seen = np.tile(spaces.visible(config.policy_inputs), config.frame_stack)
-        self._seen = slice(None) if seen.all() else np.flatnonzero(seen)
         self._squash = config.action_squash if spaces.action else "none"
         self._borders = np.cumsum(spaces.choice_counts)[:-1] if spaces.choice_counts else None
         self.std = None

@@ -110,14 +110,15 @@ class PolicyNetwork:
 
     def __call__(self, frames: np.ndarray, state: np.ndarray) -> tuple[np.ndarray, ...]:
         """The output layer's values, the features that it read, and the next recurrent state."""
-        features = np.minimum(
-            np.maximum((frames - self._mean) / self._std, -self._clip), self._clip
-        )
+        features = self.inputs(frames)
         for layer in self._hidden:
             features = _ACTIVATIONS[self._activation](layer(features))
         if self._gru:
             features = state = self._gru(features, state)
         return self._output(features), features, state
+
+    def inputs(self, frames: np.ndarray) -> np.ndarray:
+        return np.minimum(np.maximum((frames - self._mean) / self._std, -self._clip), self._clip)
 
 
 def checked_batch(observ: Any, size: int) -> np.ndarray:

@@ -147,6 +147,8 @@ def _model_for(batch_env: InGraphBatchEnv, config: Config) -> ActorCritic:
     device = learner_device(config.use_gpu)
     if isinstance(spaces := getattr(batch_env, "spaces", None), Spaces):
         return ActorCritic.for_spaces(config, spaces, device)
+    if config.network == "cnn":
+        raise ConfigError("network: cnn needs the environments that agents.train makes.")
     if config.policy_inputs:
         raise ConfigError("policy_inputs needs an environment whose observations are a Dict.")
     space, discrete = batch_env.action_space, batch_env.action.dtype.is_integer

@@ -80,7 +80,8 @@ def prepare(
 ) -> tuple[Batch, tf.Tensor]:
     """Adds advantages and value targets to normalised steps. Also returns the values."""
     steps, time, head = rollout.steps, rollout.time, model.action_head
-    value = model.value(steps.observ)
+    encoded = model.encoded(steps.observ)
+    value = model.value(encoded)
     ended = tf.not_equal(steps.ending, int(Ending.RUNNING))
     last = ended | tf.concat([tf.equal(time[1:], 0), [True]], 0)
     terminal = ended
@@ -105,7 +106,7 @@ def prepare(
     sequences = Sequences(time, steps.state, tf.concat([[False], ended[:-1]], 0) & (time > 0))
     params = steps.params
     if params is None:
-        params = head.params(model.unroll(steps.observ, sequences), temperature)
+        params = head.params(model.unroll(encoded, sequences), temperature)
     batch = Batch(
         inputs=steps.observ,
         sample=steps.sample,

@@ -50,12 +50,13 @@ class Losses:
         return Loss(terms, _under("policy", scalars), _under("policy", histograms))
 
     def value(self, batch: Batch) -> Loss:
-        features = self.model.network.value(batch.inputs)
+        features = self.model.value_features(batch.inputs)
         per_step = self.model.value_head.loss(features, batch.target)
         loss = self.grouping.averager(batch.sequences).mean(per_step)
         return Loss({"value": loss}, {"value/avg_value_loss": loss}, {"value/value_loss": per_step})
 
     def shared(self, batch: Batch) -> Loss:
+        batch = batch._replace(inputs=self.model.encoded(batch.inputs))
         policy, value = self.policy(batch), self.value(batch)
         return Loss(
             policy.terms | {"value": self.value_loss_coef * value.terms["value"]},

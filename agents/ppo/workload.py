@@ -18,12 +18,14 @@ def is_worth_compiling(config: Config, model: ActorCritic) -> bool:
     batch = _batch_size(config)
     gradient_steps = config.steps * config.update_epochs_policy / batch
     small = batch * _weight_count(model) <= _MOST_WORK_TO_COMPILE
-    return one_shape and small and gradient_steps >= _STEPS_WORTH_COMPILING
+    # XLA's convolutions are slower than TensorFlow's.
+    return one_shape and small and not model.vision and gradient_steps >= _STEPS_WORTH_COMPILING
 
 
 def threads_per_operation(config: Config, model: ActorCritic) -> int:
     """Small products are done sooner than threads can be woken to share them."""
-    work = _batch_size(config) * _weight_count(model)
+    convolved = model.vision.multiplications if model.vision else 0
+    work = _batch_size(config) * (_weight_count(model) + convolved)
     side_by_side = 1 if config.shared_optimizer else 2
     return max(min(int(work / _LEAST_WORK_PER_THREAD), usable_cores() // side_by_side), 1)
 

@@ -93,7 +93,7 @@ class _Agents:
         generators = [np.random.default_rng([*order.seed, slot, _NOISE]) for slot in slots]
         self._explore = Exploration(order.settings, generators)
         observ = group.reset(slots, [*map(self._seeds.draw, range(len(slots)))])
-        history = np.zeros((len(slots), order.actor.history_size), np.float32)
+        history = np.zeros((len(slots), order.actor.history_size), observ.dtype)
         self._frames = np.hstack([history, observ.reshape(len(slots), -1)])
         self._state = np.zeros((len(slots), order.actor.network.state_size), np.float32)
 

@@ -1,6 +1,5 @@
 """Agents that act inside the graph, and remember their steps there."""
 
-import math
 from typing import Any
 
 import tensorflow.compat.v1 as tf
@@ -28,7 +27,7 @@ class InGraphAgents:
         self._model, self._temperature = model, acting.temperature
         with tf.device(model.device):
             self._noise = make_noise(acting, model, count, seed)
-        frames = tf.TensorSpec([model.input_size])
+        frames = tf.TensorSpec([model.input_size], model.frame_dtype)
         template = Transition(
             observ=frames,
             state=tf.TensorSpec([model.state_size]),
@@ -43,7 +42,7 @@ class InGraphAgents:
         def per_agent(name: str, spec: tf.TensorSpec) -> tf.Variable:
             return variable(f"ppo_temporary/{name}", tf.zeros([count, *spec.shape], spec.dtype))
 
-        self._history = per_agent("history", tf.TensorSpec([model.history_size]))
+        self._history = per_agent("history", tf.TensorSpec([model.history_size], frames.dtype))
         self._state = per_agent("state", template.state)
         self._next_state = per_agent("next_state", template.state)
         self._sample = per_agent("sample", template.sample)
@@ -52,13 +51,13 @@ class InGraphAgents:
     def begin_episode(self, agents: tf.Tensor) -> None:
         for remembered in (self._history, self._state):
             if remembered.shape[1]:
-                tf.scatter_update(remembered, agents, 0.0)
+                tf.scatter_update(remembered, agents, tf.zeros((), remembered.dtype))
         self.collector.begin_episode(agents)
 
     def perform(self, observ: tf.Tensor, tick: tf.Tensor, explore: Any) -> tf.Tensor:
         """The actions. `tick` counts the batch's steps, and seeds the noise."""
         model, head = self._model, self._model.action_head
-        inputs = model.observ_filter.transform(model.stack(self._history, _flat(observ))[0])
+        inputs = model.observ_filter.transform(model.stack(self._history, self._flat(observ))[0])
         with tf.device(model.device):
             features, state = model.step(inputs, self._state)
             params = head.params(features, self._temperature)
@@ -77,8 +76,8 @@ class InGraphAgents:
     ) -> Transition:
         """The step that `perform` began. The agents' memories move on to the next."""
         model = self._model
-        frames, history = model.stack(self._history, _flat(observ))
-        next_frames = model.stack(history, _flat(nextob))[0]
+        frames, history = model.stack(self._history, self._flat(observ))
+        next_frames = model.stack(history, self._flat(nextob))[0]
         state, sample, params = map(tf.identity, (self._state, self._sample, self._params))
         if model.history_size:
             self._history.assign(history)
@@ -86,9 +85,8 @@ class InGraphAgents:
             self._state.assign(self._next_state)
         return Transition(frames, state, sample, params, reward, ending, next_frames)
 
-
-def _flat(observ: tf.Tensor) -> tf.Tensor:
-    observ = tf.cast(observ, tf.float32)
-    return (
-        observ if observ.shape.rank == 2 else tf.reshape(observ, [-1, math.prod(observ.shape[1:])])
-    )
+    def _flat(self, observ: tf.Tensor) -> tf.Tensor:
+        observ = tf.cast(observ, self._model.frame_dtype)
+        return (
+            observ if observ.shape.rank == 2 else tf.reshape(observ, [-1, self._model.observ_size])
+        )

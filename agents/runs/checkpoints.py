@@ -37,9 +37,10 @@ class Checkpoint:
     def name(self) -> str:
         return f"model.ckpt-{self.step}"
 
-    @property
-    def input_size(self) -> int:
-        return self.arrays["normalize_observ/mean"].size
+    def observ_size(self, frame_stack: int) -> int:
+        if self.spaces and self.spaces.has_images:  # The normalizer knows nothing of pixels.
+            return self.spaces.observ_size
+        return self.arrays["normalize_observ/mean"].size // frame_stack
 
     @property
     def discrete(self) -> bool:

@@ -16,8 +16,9 @@ _MOST_LISTED = 3
 
 def fitted_spaces(checkpoint: Checkpoint, config: Config, spaces: Spaces) -> Spaces:
     """The environment's `spaces`, scaled and ordered as the policy needs them."""
+    _require_matching_images(checkpoint.spaces, config, spaces)
     _require_matching_sizes(checkpoint, config, spaces)
-    spaces, saved = spaces.scaled_by(config.scale_observ), checkpoint.spaces
+    spaces, saved = spaces.for_network(config), checkpoint.spaces
     if not saved:
         return spaces
     if saved.observ_entries != spaces.observ_entries and _same_entries(saved, spaces):
@@ -37,12 +38,20 @@ def fitted_spaces(checkpoint: Checkpoint, config: Config, spaces: Spaces) -> Spa
     return spaces
 
 
+def _require_matching_images(saved: Spaces | None, config: Config, spaces: Spaces) -> None:
+    if saved and saved.has_images and saved.shapes != spaces.shapes:
+        raise RunError(
+            f"The policy takes observations of the shapes {saved.shapes}, but the environment "
+            f"{config.env} has {spaces.shapes}."
+        )
+
+
 def _require_matching_sizes(checkpoint: Checkpoint, config: Config, spaces: Spaces) -> None:
     def describe(observ_size: int, actions: object, discrete: bool) -> str:
         kind = "discrete" if discrete else "continuous"
         return f"{observ_size} observations and {actions} {kind} actions"
 
-    observ_size = checkpoint.input_size // config.frame_stack
+    observ_size = checkpoint.observ_size(config.frame_stack)
     counts = checkpoint.spaces.choice_counts if checkpoint.spaces else ()
     saved = describe(observ_size, list(counts) or checkpoint.action_size, checkpoint.discrete)
     actions = list(spaces.choice_counts) or spaces.action_size
@@ -66,6 +75,8 @@ def _differences(saved: Spaces, spaces: Spaces, config: Config) -> Iterator[str]
         effect = (
             "are rescaled to them" if config.scale_observ == "box" else "stay in their own units"
         )
+        if saved.has_images:
+            effect = "that are images are rescaled to them"
         yield f"The observation bounds differ from training: {changes}. Observations {effect}."
     if saved.action and spaces.action and (changes := _changes(saved.action, spaces.action)):
         yield f"The action bounds differ from training: {changes}. Actions are rescaled to them."
@@ -98,11 +109,13 @@ def _sizes(spaces: Spaces) -> dict[Entry, int]:
 def _reordered(spaces: Spaces, entries: tuple[Entry, ...]) -> Spaces:
     places = np.split(np.arange(spaces.observ_size), np.cumsum(spaces.entry_sizes)[:-1])
     place_of = dict(zip(spaces.observ_entries, places, strict=True))
+    shape_of = dict(zip(spaces.observ_entries, spaces.entry_shapes, strict=True))
     return dataclasses.replace(
         spaces,
         observ=spaces.observ.take(np.concatenate([place_of[entry] for entry in entries])),
         observ_entries=entries,
         entry_sizes=tuple(len(place_of[entry]) for entry in entries),
+        entry_shapes=tuple(shape_of[entry] for entry in entries),
     )
 
 

@@ -53,6 +53,13 @@ class EventWriter:
     def add_video(self, step: int, frames: Sequence[np.ndarray], fps: float) -> None:
         self._write(step=step, summary=video_summary(frames, fps))
 
+    def add_picture(self, step: int, name: str, picture: np.ndarray) -> None:
+        png = io.BytesIO()
+        Image.fromarray(picture).save(png, "PNG")
+        height, width = picture.shape[:2]
+        image = {"height": height, "width": width, "encoded_image_string": png.getvalue()}
+        self._write(step=step, summary=tf.Summary(value=[{"tag": _tag(name), "image": image}]))
+
     def add_summary(self, summary: Any, step: int) -> None:
         """`summary` is a protocol buffer, serialised or not."""
         serialized = summary if isinstance(summary, bytes) else summary.SerializeToString()

@@ -21,6 +21,7 @@ from agents.runs.folder import RunFolder
 from agents.runs.opening import code_of
 from agents.training.limits import require_feasible
 from agents.training.progress import Progress
+from agents.training.sight import explain_images
 from configs import Config
 from envs.machine import usable_cores
 from envs.quiet import silenced
@@ -65,10 +66,11 @@ def train(launch: Launch, stop: threading.Event | None = None) -> Generator[Prog
     Setting `stop`, or closing the generator, saves and ends the run.
     """
     config, recipe = launch.config, launch.recipe
-    spaces = recipe.probe().scaled_by(config.scale_observ)
+    spaces = recipe.probe().for_network(config)
     spaces.visible(config.policy_inputs)  # Refuses keys that the observation lacks.
     size = min(launch.workers or usable_cores(), config.num_agents)
     require_feasible(config, spaces, recipe if launch.is_local else None, size)
+    explain_images(config, spaces)
     with contextlib.ExitStack() as stack:
         folder = stack.enter_context(RunFolder(launch.folder, launch.must_be_new))
         latest = checkpoints.read_latest(folder.path)

@@ -10,6 +10,7 @@ import gymnasium
 import psutil
 from absl import logging
 
+from agents.model.encoder_plan import EncoderPlan
 from configs import Config, ConfigError, idle
 from configs.errors import nearest
 from envs.machine import address_space, usable_cores, usable_memory
@@ -70,6 +71,7 @@ def _require_memory(config: Config, spaces: Spaces, recipe: EnvRecipe | None, wo
         raise ConfigError(
             f"These settings need {_gib(buffers)} of buffers, and the limit is this machine's "
             f"{_gib(min(memory, mappable))}{' (ulimit -v)' if mappable < memory else ''}. Lower "
+            f"{'the size of the images, ' * spaces.has_images}"
             "max_length, num_agents, the layer sizes or the steps per update."
         )
     if buffers + _TRAINER_MAPPED_BYTES > mappable:
@@ -118,6 +120,11 @@ def _gib(size: float) -> str:
 def _buffer_bytes(config: Config, spaces: Spaces) -> int:
     """A lower bound: the stored steps, one batch's activations, and the weights with Adam's."""
     inputs = spaces.observ_size * config.frame_stack
+    frame_bytes, plans = _FLOAT_BYTES * inputs, []
+    if packing := spaces.packing:
+        plans = [EncoderPlan(config, image, config.frame_stack) for image in packing.images]
+        frame_bytes = packing.size * config.frame_stack
+        inputs = packing.vector.size * config.frame_stack + len(plans) * config.image_features
     running = config.num_agents * config.max_length
     surplus = config.num_agents - 1 if config.surplus_episodes == "keep" else 0
     stored, learned = {
@@ -134,6 +141,9 @@ def _buffer_bytes(config: Config, spaces: Spaces) -> int:
         ],
     ]
     weights = sum(rows * columns for sizes in stacks for rows, columns in itertools.pairwise(sizes))
-    activations = max(learned, config.minibatch_size or 0) * max(sum(sizes) for sizes in stacks)
-    steps = (stored + 2 * learned) * (2 * inputs + 3 * spaces.action_size)
-    return _FLOAT_BYTES * (steps + activations + 4 * weights + 3 * (config.gru_units or 0) ** 2)
+    weights += sum(plan.flat_size * plan.features for plan in plans)
+    per_step = max(sum(sizes) for sizes in stacks) + sum(plan.activations for plan in plans)
+    floats = max(learned, config.minibatch_size or 0) * per_step + 4 * weights
+    floats += 3 * (config.gru_units or 0) ** 2
+    step_bytes = 2 * frame_bytes + 3 * _FLOAT_BYTES * spaces.action_size
+    return (stored + 2 * learned) * step_bytes + _FLOAT_BYTES * floats

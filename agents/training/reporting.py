@@ -108,6 +108,10 @@ class Reporter:
     def add_video(self, step: int, frames: Sequence[np.ndarray], fps: float) -> None:
         self._writers["eval"].add_video(step, frames, fps)
 
+    def add_pictures(self, step: int, pictures: Mapping[str, np.ndarray]) -> None:
+        for name, picture in pictures.items():
+            self._writers["train"].add_picture(step, name, picture)
+
     def add_graph(self, graph: tf.Graph) -> None:
         self._writers["train"].add_graph(graph)
 

@@ -22,6 +22,7 @@ from agents.ppo.workload import threads_per_operation
 from agents.rollout import acting
 from agents.rollout.rollout import Rollout, Transition
 from agents.rollout.simulate import simulate_many
+from agents.training import sight
 from agents.training.loop import Loop
 from configs import Config
 from configs.built_in import NETWORKS
@@ -69,6 +70,15 @@ class Source(abc.ABC):
 
     @abc.abstractmethod
     def update(self, detailed: bool) -> UpdateMetrics: ...
+
+    @abc.abstractmethod
+    def latest_frames(self) -> np.ndarray:
+        """Each agent's latest observation, as the network takes it."""
+
+    def pictures(self) -> dict[str, np.ndarray]:
+        """RGB pictures for TensorBoard, by name."""
+        packing = self._pool.spaces.packing
+        return sight.pictures(packing, self.latest_frames()) if packing else {}
 
     def finish(self) -> None:  # noqa: B027
         """Called after the run's last step."""
@@ -186,6 +196,9 @@ class InGraphSource(Source):
         self._begins_rollout = True
         return self._run(self.sess.run, self._update, {self._detailed: detailed})
 
+    def latest_frames(self) -> np.ndarray:
+        return self.sess.run(self._env.observ)
+
     def _build(self, mirror: Symmetry | None) -> None:
         config = self._config
         self._batch = BatchEnv(self._pool, config.num_agents, self._seed, mirror)
@@ -232,6 +245,11 @@ class WorkerSource(Source):
         self._parts.append(rollout)
         self._finished += rollout.episodes
         self.step += len(rollout.time)
+        last_steps = rollout.steps.next_observ[order.length - 1 :: order.length]
+        self._latest_frames = last_steps[:, -order.actor.observ_size :].copy()
+
+    def latest_frames(self) -> np.ndarray:
+        return self._latest_frames
 
     def take_episodes(self) -> list[Tally]:
         finished, self._finished = self._finished, []

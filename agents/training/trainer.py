@@ -14,6 +14,7 @@ from agents.runs.folder import RunFolder
 from agents.training.evaluation import Evaluation
 from agents.training.progress import Progress, Speedometer
 from agents.training.reporting import Reporter
+from agents.training.sight import warn_if_faint
 from agents.training.sources import InGraphSource, WorkerSource
 from agents.training.squashing import warn_if_squashed, warn_if_too_fine
 from configs import Config
@@ -109,6 +110,8 @@ class Trainer:
             while source.is_full():
                 detailed = report.wants_details(source.step)
                 report.add_update(source.step, source.update(detailed), detailed)
+                if detailed:
+                    self._show_pictures(report)
                 self._has_updated = True
                 self._show_graph(report)
             if finished := source.step >= config.steps:
@@ -157,6 +160,11 @@ class Trainer:
                 _UPDATE_SIZES[self._config.collect],
             )
         self._show_graph(report)
+
+    def _show_pictures(self, report: Reporter) -> None:
+        report.add_pictures(self._source.step, self._source.pictures())
+        if (packing := self._pool.spaces.packing) and not self._has_updated:
+            warn_if_faint(packing, self._source.latest_frames())
 
     def _show_graph(self, report: Reporter) -> None:
         # Not at the start, since the update joins the graph when it is first needed.

@@ -45,7 +45,7 @@ class BatchEnv:
         self._pool = pool
         self._slots = range(size)
         self._seeds = EpisodeSeeds(self._slots, seed)
-        self._observ = np.zeros((size, *pool.spaces.observ.low.shape), np.float32)
+        self._observ = pool.spaces.blank_frames(size)
         self._at_start = np.zeros(size, bool)
 
     def __len__(self) -> int:

@@ -155,7 +155,7 @@ class EnvGroup:
         self._require_within(_HUGE_AT_START, batch, "observation", slots)
         self._note_peak(batch, "observation", slots)
         self._first_observs.update(zip(slots, batch, strict=True))
-        return self.spaces.observ.normalize(batch).astype(np.float32)
+        return self._frames(batch)
 
     def step(
         self, slots: Sequence[int], actions: np.ndarray, next_seeds: Sequence[int] | None = None
@@ -192,7 +192,7 @@ class EnvGroup:
             self._note_peak(batch, "observation", slots)
         if max(map(abs, rewards)) > self._peaks["reward"]:
             self._note_peak(np.array(rewards), "reward", slots)
-        first_observ = observ = self.spaces.observ.normalize(batch).astype(np.float32)
+        first_observ = observ = self._frames(batch)
         if finished and next_seeds is not None:
             rows = [row for row, ending in enumerate(endings) if ending]
             first_observ = observ.copy()
@@ -228,6 +228,12 @@ class EnvGroup:
                 f"but its observation_space has {shape}."
             )
         return batch
+
+    def _frames(self, batch: np.ndarray) -> np.ndarray:
+        try:
+            return self.spaces.frames(batch)
+        except ValueError as error:
+            raise EnvCrashError(f"In {self._recipe.name}: {error}") from None
 
     def _require_within(
         self, limit: Any, batch: np.ndarray, kind: str, slots: Sequence[int]

@@ -19,6 +19,8 @@ class InGraphBatchEnv:
         # TensorFlow passes on only the text of what Python raises inside a graph.
         self.failure: Exception | None = None
         observ_shape, observ_dtype = _layout(batch_env.observation_space)
+        if getattr(getattr(batch_env, "spaces", None), "has_images", False):
+            observ_dtype = tf.uint8
         action_shape, action_dtype = _layout(batch_env.action_space)
 
         def variable(name: str, shape: tuple[int, ...], dtype: tf.DType, fill: Any) -> tf.Variable:

@@ -1,6 +1,7 @@
 """Spreads environments over workers, and replaces the workers that die or hang."""
 
 import contextlib
+import functools
 import itertools
 import threading
 import time
@@ -106,23 +107,25 @@ class WorkerPool:
         self, slots: Sequence[int], actions: np.ndarray, next_seeds: Sequence[int] | None = None
     ) -> StepResults:
         """Steps the slots. Those whose worker was lost since their reset end as `DROPPED`."""
-        size = self.spaces.observ_size
-        table = np.zeros((len(slots), 2 * size + 2), np.float32)
-        table[:, -1] = Ending.DROPPED
+        table = np.zeros(len(slots), self._row_type)
+        table["ending"] = Ending.DROPPED
         finished: dict[int, Tally] = {}
         columns = [actions] if next_seeds is None else [actions, next_seeds]
         for indices, (rows, ended, levels) in self._call(
             _step, slots, *columns, among=self._running
         ):
-            table[indices] = np.frombuffer(rows, np.float32).reshape(len(indices), -1)
+            table[indices] = np.frombuffer(rows, self._row_type)
             if ended:
                 finished |= ended
                 self.note_levels(levels)
-        shape = len(slots), *self.spaces.observ.low.shape
-        observ, first_observ = table[:, :size].reshape(shape), table[:, size:-2].reshape(shape)
         return StepResults(
-            observ, table[:, -2], table[:, -1].astype(np.int32), first_observ, finished
+            table["observ"], table["reward"], table["ending"], table["first_observ"], finished
         )
+
+    @functools.cached_property
+    def _row_type(self) -> np.dtype:
+        blank = self.spaces.blank_frames(0)
+        return _row_type(blank.dtype, blank.shape[1:])
 
     def ask(self, job: Job | str, slots: Sequence[int], *args: Any) -> dict[int, Any]:
         """By slot, what `job(group, slots, *args)` lists. A name means that method of the group."""
@@ -272,11 +275,18 @@ def _open(
             group.set_progress([slot], share)
 
 
+@functools.cache
+def _row_type(dtype: np.dtype, shape: tuple[int, ...]) -> np.dtype:
+    frames = [(name, dtype, shape) for name in ("observ", "first_observ")]
+    return np.dtype([("reward", np.float32), ("ending", np.int32), *frames], align=True)
+
+
 def _step(group: EnvGroup, slots: list[int], *arguments: Any) -> tuple[bytes, Any, Any]:
     """One table of numbers is the cheapest thing to send."""
     results = group.step(slots, *arguments)
-    fields = results.observ, results.first_observ, results.reward, results.ending
-    table = np.concatenate([field.reshape(len(slots), -1) for field in fields], 1, dtype=np.float32)
+    table = np.empty(len(slots), _row_type(results.observ.dtype, results.observ.shape[1:]))
+    for name in StepResults._fields[:4]:
+        table[name] = getattr(results, name)
     ended = list(results.finished)
     levels = ended and dict(zip(ended, group.levels(ended), strict=True))
     return table.tobytes(), results.finished, levels
