@@ -17,6 +17,7 @@ IF_NOT_STORED = ORIGINAL_WAYS | {"act_in": "graph"}
 # Pydantic lists the last base's fields first.
 class Config(
     sections.EvaluationSettings,
+    sections.SimulatorSettings,
     sections.OptimizerSettings,
     sections.ValueLossSettings,
     sections.PolicyLossSettings,
@@ -33,7 +34,9 @@ class Config(
 
     @pydantic.model_validator(mode="after")
     def _check_combination(self) -> Self:
-        rollout_steps = self.rollout_length * self.num_agents
+        factors = "num_agents times rollout_length"
+        if self.simulator:
+            factors = "simulator_agents times simulator_horizon"
         refusals = {
             "average_over: max_length needs whole episodes in one batch. With rollouts or "
             "minibatches, set average_over: steps.": self.average_over == "max_length"
@@ -42,9 +45,9 @@ class Config(
             and self.gae_lambda is None,
             "minibatch_order: random needs minibatch_size.": self.minibatch_order == "random"
             and self.minibatch_size is None,
-            f"minibatch_size exceeds the {rollout_steps} steps of an update "
-            "(num_agents times rollout_length).": self.collect == "rollouts"
-            and (self.minibatch_size or 0) > rollout_steps,
+            f"minibatch_size exceeds the {self.steps_per_update} steps of an update "
+            f"({factors}).": self.collect == "rollouts"
+            and (self.minibatch_size or 0) > self.steps_per_update,
             "minibatch_size exceeds update_steps.": self.collect == "steps"
             and (self.minibatch_size or 0) > self.update_steps,
             "shared_optimizer needs the policy's and the value function's settings to agree. "
@@ -65,6 +68,8 @@ class Config(
         }
         if self.network == "cnn":
             refusals |= self._image_refusals()
+        if self.simulator:
+            refusals |= self._simulator_refusals()
         for message, applies in refusals.items():
             if applies:
                 raise ValueError(message)
@@ -78,6 +83,32 @@ class Config(
             "mirror does not work with network: cnn.": self.mirror,
             "network: cnn needs scale_observ: statistics.": self.scale_observ == "box",
         }
+
+    def _simulator_refusals(self) -> dict[str, bool]:
+        has_memory = self.network == "recurrent" or self.frame_stack > 1
+        return {
+            "The simulator predicts vectors, and not the images of network: cnn.": (
+                self.network == "cnn"
+            ),
+            "Simulated episodes start from single real observations, so the simulator does not "
+            "work with frame_stack or network: recurrent.": has_memory,
+            "The simulator needs workers that act: collect: rollouts, act_in: auto and a built-in "
+            "network.": not self.workers_act,
+            "The simulator cuts its episodes short, so it needs time_limit: bootstrap.": (
+                self.time_limit != "bootstrap"
+            ),
+        }
+
+    @property
+    def steps_per_update(self) -> int:
+        """With `collect: episodes`, it is the most that an update can have."""
+        if self.simulator:
+            return self.simulator_agents * self.simulator_horizon
+        return {
+            "episodes": self.update_every * self.max_length,
+            "steps": self.update_steps,
+            "rollouts": self.num_agents * self.rollout_length,
+        }[self.collect]
 
     @property
     def workers_act(self) -> bool:

@@ -32,6 +32,7 @@ Optimizer = Annotated[
 ]
 _KL_PENALTY = OnlyWith("objective", "kl_penalty")
 _CNN = OnlyWith("network", "cnn")
+_SIMULATOR = OnlyWith("simulator", True)
 _BUCKETS = OnlyWith("value_loss", "buckets")
 
 
@@ -250,6 +251,29 @@ class OptimizerSettings(Section):
     """Weight of the value loss in that sum."""
     max_grad_norm: Positive | None = None
     """Scales gradients down to this global norm."""
+
+
+class SimulatorSettings(Section):
+    """Learned simulator"""
+
+    simulator: Annotated[bool, Structural()] = False
+    """Fits a model to the real steps after each rollout, and trains the policy in that model."""
+    simulator_models: Annotated[Count, Field(le=32), Structural(), _SIMULATOR] = 4
+    """Networks in the ensemble."""
+    simulator_layers: Annotated[Layers, _SIMULATOR] = (200, 200, 200)
+    """Hidden sizes of each."""
+    simulator_lr: Annotated[Positive, _SIMULATOR] = 1e-3
+    """Their learning rate."""
+    simulator_fit_steps: Annotated[Count, Field(le=10_000), _SIMULATOR] = 300
+    """Gradient steps of each network after a real rollout, on minibatches of 256 steps."""
+    simulator_memory: Annotated[Count, Field(ge=1000), _SIMULATOR] = 200_000
+    """How many of the latest real steps are kept, learned from and saved in each checkpoint."""
+    simulator_agents: Annotated[Count, Field(le=100_000), _SIMULATOR] = 256
+    """Simulated environments side by side."""
+    simulator_horizon: Annotated[Count, _SIMULATOR] = 16
+    """Simulated steps from a real state, and per agent and update."""
+    simulator_updates: Annotated[Count, _SIMULATOR] = 20
+    """Updates in the simulator after each real rollout."""
 
 
 class EvaluationSettings(Section):

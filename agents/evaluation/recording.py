@@ -95,7 +95,7 @@ class Recorder(gymnasium.Wrapper):
             contacts=np.array(
                 [each if np.shape(each) == (feet,) else unknown for each in contacts], np.float32
             ),
-            observation_names=_observation_names(self._spaces),
+            observation_names=observation_names(self._spaces),
             action_names=_names(labels.action_names, actions[0].size, "action"),
             foot_names=_names(attribute(self.env, "foot_names"), feet, "foot"),
             control_period=labels.control_period,
@@ -112,7 +112,7 @@ def _contacts(info: Any) -> np.ndarray | None:
     return None
 
 
-def _observation_names(spaces: Spaces) -> list[str]:
+def observation_names(spaces: Spaces) -> list[str]:
     given = spaces.labels.observation_names
     if not spaces.observ_entries or (isinstance(given, list) and len(given) == spaces.observ_size):
         return _names(given, spaces.observ_size, "observation")

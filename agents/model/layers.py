@@ -49,14 +49,14 @@ class GRU:
 
 
 class Layers:
-    """Makes the trainable variables of one model, named `network/NAME`, and lists them."""
+    """Makes the trainable variables of one model, named `SCOPE/NAME`, and lists them."""
 
-    def __init__(self, seed: int) -> None:
-        self._seed = seed
+    def __init__(self, seed: int, scope: str = "network") -> None:
+        self._seed, self._scope = seed, scope
         self.variables: list[tf.Variable] = []
 
     def variable(self, name: str, initial: tf.Tensor) -> tf.Variable:
-        self.variables.append(variable(f"network/{name}", initial, trainable=True))
+        self.variables.append(variable(f"{self._scope}/{name}", initial, trainable=True))
         return self.variables[-1]
 
     def dense(

@@ -54,6 +54,7 @@ class Learner:
         self.reward_filter = RewardFilter(self._returns, agents)
         self.steps = variable("ppo/steps", tf.zeros((), tf.int64))
         self._fresh_steps = variable("ppo_temporary/fresh_steps", tf.zeros((), tf.int64))
+        self._began = variable("ppo_temporary/collecting_began", tf.zeros((), tf.int64))
         # Runs between epochs; raising there ends a long update with the weights intact.
         self.between_epochs: Callable[[], None] = lambda: None
 
@@ -93,7 +94,7 @@ class Learner:
 
         Every step passes through here once. What comes back is what `update` expects.
         """
-        frames, steps = steps.observ, self._normalized(steps, "when_acting")
+        frames, steps = steps.observ, self.seen(steps)
         self.model.observ_filter.take_in(frames)
         if self._mirroring:
             self.model.observ_filter.take_in(self._mirroring.frames(frames))
@@ -103,10 +104,15 @@ class Learner:
         self._fresh_steps.assign_add(count, read_value=False)
         return steps
 
+    def seen(self, steps: Transition) -> Transition:
+        """What `update` expects, for raw steps that are not to count, such as simulated ones."""
+        return self._normalized(steps, "when_acting")
+
     def update(self, rollout: Rollout, detailed: tf.Tensor) -> UpdateMetrics:
         step = self.steps.read_value()
         # The schedule goes by where collecting began, so the first update has the whole rate.
-        progress = tf.minimum((step - self._fresh_steps) / self._config.steps, 1.0)
+        began = tf.where_v2(self._fresh_steps > 0, step - self._fresh_steps, self._began)
+        progress = tf.minimum(self._began.assign(began) / self._config.steps, 1.0)
         self._fresh_steps.assign(0)
         seed = tf.stack([tf.constant(self._config.seed, tf.int64), step])
         batch, scalars = self._batch(rollout)

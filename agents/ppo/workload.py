@@ -17,6 +17,9 @@ def is_worth_compiling(config: Config, model: ActorCritic) -> bool:
     one_shape = config.collect == "rollouts" and config.network in NETWORKS and not model.state_size
     batch = _batch_size(config)
     gradient_steps = config.steps * config.update_epochs_policy / batch
+    if config.simulator:
+        simulated = config.simulator_updates * config.steps_per_update
+        gradient_steps *= simulated / (config.num_agents * config.rollout_length)
     small = batch * _weight_count(model) <= _MOST_WORK_TO_COMPILE
     # XLA's convolutions are slower than TensorFlow's.
     return one_shape and small and not model.vision and gradient_steps >= _STEPS_WORTH_COMPILING
@@ -31,12 +34,7 @@ def threads_per_operation(config: Config, model: ActorCritic) -> int:
 
 
 def _batch_size(config: Config) -> int:
-    whole = {
-        "episodes": config.update_every * config.max_length,
-        "steps": config.update_steps,
-        "rollouts": config.num_agents * config.rollout_length,
-    }
-    return config.minibatch_size or whole[config.collect]
+    return config.minibatch_size or config.steps_per_update
 
 
 def _weight_count(model: ActorCritic) -> int:

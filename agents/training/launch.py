@@ -133,6 +133,8 @@ def _without_garbage_collection() -> Iterator[None]:
 
 def _describe_loop(config: Config, workers: int) -> str:
     counted = f"{workers} worker{'s' * (workers > 1)}"
+    if config.simulator:
+        return f"The policy trains in a learned simulator, and acts in NumPy ({counted})."
     if config.workers_act:
         return f"The policy acts in the workers, in NumPy ({counted})."
     reason = "your own network needs TensorFlow"

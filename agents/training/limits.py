@@ -130,7 +130,7 @@ def _buffer_bytes(config: Config, spaces: Spaces) -> int:
     stored, learned = {
         "episodes": (running, (config.update_every + surplus) * config.max_length),
         "steps": (2 * running, config.update_steps),
-        "rollouts": (0, config.num_agents * config.rollout_length),
+        "rollouts": (0, config.steps_per_update),
     }[config.collect]
     stacks = [
         [inputs, *config.policy_layers, config.gru_units or 1, spaces.action_size],
@@ -146,4 +146,8 @@ def _buffer_bytes(config: Config, spaces: Spaces) -> int:
     floats = max(learned, config.minibatch_size or 0) * per_step + 4 * weights
     floats += 3 * (config.gru_units or 0) ** 2
     step_bytes = 2 * frame_bytes + 3 * _FLOAT_BYTES * spaces.action_size
+    if config.simulator:
+        stored += 3 * min(config.steps, config.simulator_memory)  # With the copies for fitting.
+        widths = itertools.pairwise([inputs, *config.simulator_layers, 2 * inputs])
+        floats += 4 * config.simulator_models * sum(rows * columns for rows, columns in widths)
     return (stored + 2 * learned) * step_bytes + _FLOAT_BYTES * floats

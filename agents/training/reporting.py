@@ -78,6 +78,9 @@ class Reporter:
         self._writers["train"].add(step, update.scalars | details.scalars, details.histograms)
         named = {name.rpartition("/")[2]: float(value) for name, value in update.scalars.items()}
         self._columns = {name: named[name] for name in metrics.COLUMNS if name in named}
+        self._columns |= {
+            name: float(value) for name, value in update.scalars.items() if "simulator/" in name
+        }
         if detailed:
             self._detailed = step, time.monotonic()
 

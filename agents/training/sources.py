@@ -1,4 +1,4 @@
-"""The two ways to feed the learner, each with its graph and its session."""
+"""The ways to feed the learner, each with its graph and its session."""
 
 import abc
 import concurrent.futures
@@ -231,6 +231,7 @@ class WorkerSource(Source):
 
     _parts: list[Rollout]  # Several, if an evaluation was due in the middle of the rollout.
     _finished: list[Tally]
+    _intakes: dict[int, tuple[Rollout, Transition]]  # Placeholders and results, by length.
 
     def collect(self, most: int) -> Iterator[int]:
         config = self._config
@@ -245,8 +246,7 @@ class WorkerSource(Source):
         self._parts.append(rollout)
         self._finished += rollout.episodes
         self.step += len(rollout.time)
-        last_steps = rollout.steps.next_observ[order.length - 1 :: order.length]
-        self._latest_frames = last_steps[:, -order.actor.observ_size :].copy()
+        self._note(rollout, order.actor)
 
     def latest_frames(self) -> np.ndarray:
         return self._latest_frames
@@ -266,14 +266,25 @@ class WorkerSource(Source):
     def finish(self) -> None:
         """Steps that fill no rollout still count in the normalizers, as in the in-graph loop."""
         if self._parts:
+            self._take_in()
+
+    def _note(self, rollout: Rollout, actor: NumpyActor) -> None:
+        length = len(rollout.time) // self._config.num_agents
+        last_steps = rollout.steps.next_observ[length - 1 :: length]
+        self._latest_frames = last_steps[:, -actor.observ_size :].copy()
+
+    def _take_in(self) -> None:
+        """Passes the collected steps through the learner's normalizers, without an update."""
+        if (length := self._length()) not in self._intakes:
             with self._building():
-                placeholders = self._placeholders(self._length())
-                taken_in = graph.in_order(self.learner.take_in)(placeholders.steps).reward
-            self.sess.run(taken_in, self._feed(placeholders))
+                given = self._placeholders(length)
+                self._intakes[length] = given, graph.in_order(self.learner.take_in)(given.steps)
+        given, taken_in = self._intakes[length]
+        self.sess.run(taken_in.reward, self._feed(given))
 
     def _build(self, mirror: Symmetry | None) -> None:
         config = self._config
-        self._parts, self._finished = [], []
+        self._parts, self._finished, self._intakes = [], [], {}
         model = ActorCritic.for_spaces(
             config, self._pool.spaces, graph.learner_device(config.use_gpu)
         )

@@ -15,7 +15,7 @@ from agents.training.evaluation import Evaluation
 from agents.training.progress import Progress, Speedometer
 from agents.training.reporting import Reporter
 from agents.training.sight import warn_if_faint
-from agents.training.sources import InGraphSource, WorkerSource
+from agents.training.sources import InGraphSource, Source, WorkerSource
 from agents.training.squashing import warn_if_squashed, warn_if_too_fine
 from configs import Config
 from envs.symmetry import Symmetry
@@ -28,6 +28,14 @@ _UPDATE_SIZES = {"episodes": "update_every", "steps": "update_steps", "rollouts"
 
 class DivergedError(RunError):
     """The policy or a loss is no longer finite."""
+
+
+def _source_class(config: Config) -> type[Source]:
+    if config.simulator:  # It draws with Matplotlib, which other runs need not wait for.
+        from agents.training.simulated_source import SimulatedSource
+
+        return SimulatedSource
+    return WorkerSource if config.workers_act else InGraphSource
 
 
 class Trainer:
@@ -44,8 +52,7 @@ class Trainer:
         self._config, self._pool, self._folder = config, pool, folder
         self._start = start or Checkpoint(0, {})
         self.saved_step = start.step if start else None
-        kind = WorkerSource if config.workers_act else InGraphSource
-        self._source = kind(config, pool, self._start.step, mirror)
+        self._source = _source_class(config)(config, pool, self._start.step, mirror)
         if start:
             self._source.restore(start.arrays)
         self._evaluation = Evaluation(config, pool, self._start.step)

@@ -1,0 +1,1 @@
+"""A learned model of the environment, in which the policy can train."""

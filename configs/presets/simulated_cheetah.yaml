@@ -1,0 +1,11 @@
+# HalfCheetah from 100,000 real steps, by training in a learned simulator
+base: _simulated
+env: HalfCheetahBulletEnv-v0
+steps: 1e5
+train_length: 250
+num_agents: 8
+rollout_length: 250
+policy_layers: [128, 128]
+value_layers: [128, 128]
+entropy_coef: 0.002
+lr_schedule: linear
