@@ -263,7 +263,7 @@ class SimulatorSettings(Section):
     simulator_layers: Annotated[Layers, _SIMULATOR] = (200, 200, 200)
     """Hidden sizes of each."""
     simulator_lr: Annotated[Positive, _SIMULATOR] = 1e-3
-    """Their learning rate."""
+    """Their learning rate, which falls to zero in the course of each fit."""
     simulator_fit_steps: Annotated[Count, Field(le=10_000), _SIMULATOR] = 300
     """Gradient steps of each network after a real rollout, on minibatches of 256 steps."""
     simulator_memory: Annotated[Count, Field(ge=1000), _SIMULATOR] = 200_000

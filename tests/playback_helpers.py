@@ -31,7 +31,7 @@ def random_run(folder, spaces, statistics=None, **settings):
         for name, variable in variables.items()
     }
     arrays["normalize_observ/count"] = np.array(100)
-    arrays["normalize_observ/var_sum"] = random.uniform(2, 50, model.input_size)
+    arrays["normalize_observ/var_sum"] = random.uniform(2, 50, model.observ_filter.mean.shape)
     if statistics:
         mean, std = np.tile(statistics, config.frame_stack)
         arrays |= {"normalize_observ/mean": mean, "normalize_observ/var_sum": 99 * std**2}

@@ -26,13 +26,15 @@ def test_preset_trains_and_renders(name, tmp_path):
     preset = configs.load(name)
     if preset.env.endswith("-v5") and not importlib.util.find_spec("mujoco"):
         pytest.skip("The mujoco extra is not installed.")
-    config = configs.load(name, BRIEF + BY_COLLECTOR[preset.collect])
+    simulated = ["simulator_agents=3", "simulator_updates=1", "simulator_fit_steps=1"]
+    simulated = [*simulated, "simulator_models=1"] if preset.simulator else []
+    config = configs.load(name, BRIEF + BY_COLLECTOR[preset.collect] + simulated)
     *_, last = train(Launch(config, tmp_path / "run", start_worker=InProcessWorker, workers=1))
     assert np.isfinite(last.eval_score)
     changes = EventAccumulator(str(tmp_path / "run/train")).Reload().Scalars("policy/kl_change")
     assert len(changes) >= 3
     assert changes[0].value > 0
-    if "Bullet" in config.env or "Minitaur" in config.env:
+    if "Bullet" in config.env or "Minitaur" in config.env or config.network == "cnn":
         run = open_run(tmp_path / "run")
         show(
             run.config,

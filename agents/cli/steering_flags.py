@@ -64,7 +64,7 @@ def overrides(values: flags.FlagValues, config: "Config") -> list[str]:
 def _route(text: str) -> list[tuple[float, ...]]:
     """Reads stretches between spaces or semicolons, or in brackets as a config has them."""
     plain = re.sub(r"\]\s*,?|[\[;]", " ", text.replace("\N{MINUS SIGN}", "-"))
-    route = []
+    route: list[tuple[float, ...]] = []
     for stretch in re.sub(r"\s*,\s*", ",", plain).split() or [""]:
         try:
             row = tuple(map(float, stretch.split(",")))

@@ -80,7 +80,7 @@ def _heat_map(axes: Axes, measured: Measured, keys: Sequence[str], found: np.nda
         size = "small" if len(columns) <= 5 else "xx-small"
         for y, x in np.argwhere(np.isfinite(means)):
             value = means[y, x]
-            color = "black" if image.norm(value) > 0.6 else "white"
+            color = "black" if np.asarray(image.norm(value)) > 0.6 else "white"
             text = f"{value:.0f}" if 100 <= abs(value) < 1e6 else f"{value:.3g}"
             axes.text(x, y, text, ha="center", va="center", color=color, size=size)
     short = short_keys(keys)

@@ -59,7 +59,7 @@ class ActorCritic:
         self.input_size = self.observ_size * config.frame_stack
         self.history_size = self.input_size - self.observ_size
         self.device = device
-        frames = packing and Frames(packing, config.frame_stack)
+        frames = Frames(packing, config.frame_stack) if packing else None
         self.observ_filter = _observ_filter(frames, self.input_size)
         self.observ_filter.divisor = DIVISORS[config.scale_observ]
         layers = Layers(config.seed)

@@ -53,7 +53,8 @@ class _Member:
         self._stack = dataclasses.replace(layers.stack(name, inputs, hidden), activation=_swish)
         self._output = layers.dense(f"{name}/output", self._stack.size, 2 * self._size + 1, 0.1)
         self.weights = layers.variables[first:]
-        self.optimizer = tf.train.AdamOptimizer(rate, name=f"{name}_optimizer")
+        self._first_rate = self._rate = rate
+        self.optimizer = tf.train.AdamOptimizer(lambda: self._rate, name=f"{name}_optimizer")
         with tf.name_scope(f"simulator/{name}_optimizer/"):
             # Never run: it makes the optimizer's variables, which a subgraph cannot.
             self.optimizer.apply_gradients([(tf.zeros_like(each), each) for each in self.weights])
@@ -74,6 +75,7 @@ class _Member:
             with tf.GradientTape() as tape:
                 loss = self._loss(inputs[index], targets[index], terminated[index])
             gradients = tape.gradient(loss, self.weights)
+            self._rate = self._first_rate * (1 - tf.cast(index, tf.float32) / count)
             self.optimizer.apply_gradients(zip(gradients, self.weights, strict=True))
             return index + 1, total + loss
 
@@ -141,7 +143,7 @@ class Ensemble:
     def sample(
         self, observ: tf.Tensor, action: tf.Tensor, order: tf.Tensor, noise: tf.Tensor
     ) -> Prediction:
-        """One member answers each row. `order` is a permutation, by which the rows are dealt out."""
+        """One member answers each row. The permutation `order` deals the rows out."""
         inputs = tf.gather(self._inputs.standardized(self._input_rows(observ, action)), order)
         shares = [len(each) for each in np.array_split(range(order.shape[0]), len(self._members))]
         answers = [
@@ -174,7 +176,7 @@ class Ensemble:
         if box := spaces.action:  # The environment clips too.
             ends = np.sort([box.normalize(end).ravel() for end in (box.lower, box.upper)], 0)
             action = tf.reshape(action, [-1, spaces.action_size])
-            return tf.concat([observ, tf.clip_by_value(action, *np.float32(ends))], 1)
+            return tf.concat([observ, tf.clip_by_value(action, *ends.astype(np.float32))], 1)
         counts = spaces.choice_counts or (spaces.action_count,)
         choices = tf.unstack(tf.reshape(action, [-1, len(counts)]), axis=1)
         return tf.concat([observ, *map(tf.one_hot, choices, counts)], 1)

@@ -1,5 +1,6 @@
 """Lets a robot stand and step in place in simulation, without a policy."""
 
+import contextlib
 import dataclasses
 import math
 from collections.abc import Mapping
@@ -46,7 +47,7 @@ def rehearse(env_args: Mapping[str, Any]) -> Rehearsal:
 
 def photograph(env_args: Mapping[str, Any]) -> np.ndarray:
     """Two views of the end of standing, side by side. The robot faces to the right in both."""
-    with _make(env_args, "rgb_array") as env:
+    with contextlib.closing(_make(env_args, "rgb_array")) as env:
         env.reset(seed=0)
         _play(env, STANDING_SECONDS)
         ahead, distance = math.degrees(env.heading), 0.8 * env.camera.distance
