@@ -1,7 +1,8 @@
 """Measures every speed ratio of docs/speed.md, each side by side. Run it on a quiet machine.
 
 Usage: python -m benchmarks.speed [--original=PYTHON] [PART ...]
-By default it runs all parts: steps, minitaur, hopper, start, sb3, fast, zoo, scale, ray, cluster.
+The parts, all by default: steps, minitaur, hopper, start, sb3, cnn, fast, zoo, scale, ray,
+cluster.
 """
 
 import re
@@ -19,7 +20,7 @@ from absl import app, flags
 
 import configs
 import envs
-from benchmarks import bare_steps, cluster_costs, minitaur_steps, walker_steps
+from benchmarks import bare_steps, camera_work, cluster_costs, minitaur_steps, walker_steps
 from benchmarks.watched_run import median_speed, watch
 from envs.bullet import pybullet
 from envs.machine import usable_cores
@@ -133,6 +134,12 @@ def sb3() -> Lines:
         yield f"Equal work, {label}: {ours / theirs:.2f} times SB3 ({ours:.0f} and {theirs:.0f})"
 
 
+def cnn() -> Lines:
+    theirs = sb3_speed("cnn", "")
+    ours = speed("camera_reach", camera_work.SETTINGS, camera_work.AGENTS * camera_work.ROLLOUT)
+    yield f"Equal work on pixels: {ours / theirs:.2f} times SB3 ({ours:.0f} and {theirs:.0f})"
+
+
 def fast() -> Lines:
     before = bare_steps.steps_per_second("minitaur_fast", 256 * REPEATS.value)
     ours = training_speed("minitaur_fast", [], 2048)
@@ -185,7 +192,7 @@ def cluster() -> Lines:
 
 PARTS = {
     part.__name__: part
-    for part in (steps, minitaur, hopper, start, sb3, fast, zoo, scale, ray, cluster)
+    for part in (steps, minitaur, hopper, start, sb3, cnn, fast, zoo, scale, ray, cluster)
 }
 
 
