@@ -266,6 +266,9 @@ class SimulatorSettings(Section):
     """Their learning rate, which falls to zero in the course of each fit."""
     simulator_fit_steps: Annotated[Count, Field(le=10_000), _SIMULATOR] = 300
     """Gradient steps of each network after a real rollout, on minibatches of 256 steps."""
+    simulator_noise: Annotated[NonNegative, _SIMULATOR] = 0.0
+    """Multiplies the noise that the networks predict. 1 suits a task that is truly random. In
+    others, that noise is only the networks' error, and makes the policy timid."""
     simulator_memory: Annotated[Count, Field(ge=1000), _SIMULATOR] = 200_000
     """How many of the latest real steps are kept, learned from and saved in each checkpoint."""
     simulator_agents: Annotated[Count, Field(le=100_000), _SIMULATOR] = 256

@@ -96,6 +96,7 @@ class Ensemble:
 
     def __init__(self, settings: SimulatorSettings, spaces: Spaces, seed: int) -> None:
         self.spaces, self._seed, self._fit_steps = spaces, seed, settings.simulator_fit_steps
+        self._noise = settings.simulator_noise
         input_size, self.outcome_size = (
             spaces.observ_size + spaces.action_size,
             spaces.observ_size + 1,
@@ -154,7 +155,9 @@ class Ensemble:
         mean, logstd, ending = (
             tf.gather(tf.concat(parts, 0), back) for parts in zip(*answers, strict=True)
         )
-        return self._prediction(observ, mean + tf.exp(logstd) * noise, tf.sigmoid(ending))
+        return self._prediction(
+            observ, mean + self._noise * tf.exp(logstd) * noise, tf.sigmoid(ending)
+        )
 
     def expected(self, observ: tf.Tensor, action: tf.Tensor) -> Prediction:
         """The mean over the members, without noise."""
