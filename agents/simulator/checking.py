@@ -11,6 +11,7 @@ from agents.simulator.real_steps import STRETCH, RealSteps
 
 CHECKED_STEPS = 1, 5, STRETCH
 _MOST_STRETCHES = 200
+_CONSTANT = 1e-9  # A deviation below this is rounding.
 _MOST_PANELS, _COLUMNS = 12, 4
 # From observations and actions to the next observations, the rewards and the chances of an ending.
 Predictor = Callable[[np.ndarray, np.ndarray], Sequence[np.ndarray]]
@@ -43,33 +44,39 @@ class Check:
             np.dstack([stretches.reward, stretches.next_observ]),
             np.stack(predicted, 1),
             lengths,
-            np.append(steps.reward.std(), steps.next_observ.std(0)),
+            np.column_stack([steps.reward, steps.next_observ]).std(0, np.float64),
         )
+
+    @property
+    def _varying(self) -> list[int]:
+        """The reward's column, and those of the observation that are not constants."""
+        return [0, *(1 + np.flatnonzero(self.deviation[1:] > _CONSTANT)).tolist()]
 
     def errors(self) -> dict[str, float]:
         """Root mean squares, in deviations. Always guessing the mean would score about 1."""
-        squares = np.square(
-            (self.predicted - self.real) / np.where(self.deviation, self.deviation, 1)
-        )
+        squares = np.square((self.predicted - self.real) / np.maximum(self.deviation, _CONSTANT))
         errors = {"simulator/reward_error": squares[:, 0, 0].mean()}
+        varying = self._varying[1:] or [1]
         for steps in CHECKED_STEPS:
             if (long_enough := self.lengths >= steps).any():
-                errors[f"simulator/error_{steps}"] = squares[long_enough, steps - 1, 1:].mean()
+                errors[f"simulator/error_{steps}"] = squares[long_enough, steps - 1][
+                    :, varying
+                ].mean()
         return {name: float(np.sqrt(value)) for name, value in errors.items()}
 
     def picture(self, observation_names: Sequence[str]) -> np.ndarray:
         """The latest of the longest stretches, as an RGB picture."""
         stretch = np.flatnonzero(self.lengths == self.lengths.max())[-1]
         steps = np.arange(1, self.lengths[stretch] + 1)
-        names = ["reward", *observation_names][:_MOST_PANELS]
-        rows = -(-len(names) // _COLUMNS)
+        names, shown = ["reward", *observation_names], self._varying[:_MOST_PANELS]
+        rows = -(-len(shown) // _COLUMNS)
         figure = Figure((11, 0.6 + 2 * rows), dpi=90)
-        figure.subplots_adjust(0.06, 0.2 / rows, 0.99, 1 - 0.24 / rows, 0.3, 0.45)
-        for column, name in enumerate(names):
-            axes = figure.add_subplot(rows, _COLUMNS, column + 1)
+        figure.subplots_adjust(0.06, 0.26 / rows, 0.99, 1 - 0.24 / rows, 0.3, 0.45)
+        for panel, column in enumerate(shown, 1):
+            axes = figure.add_subplot(rows, _COLUMNS, panel)
             axes.plot(steps, self.real[stretch, : len(steps), column], ".-", color="0.2")
             axes.plot(steps, self.predicted[stretch, : len(steps), column], ".--", color="C1")
-            axes.set_title(name[:40], size="medium", parse_math=False)
+            axes.set_title(names[column][:40], size="medium", parse_math=False)
         figure.legend(["real", "predicted"], loc="upper center", ncols=2, frameon=False)
         figure.supxlabel(
             "Steps since the last real observation that the simulator got", size="medium"
