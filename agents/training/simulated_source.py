@@ -19,6 +19,9 @@ from agents.training.sources import WorkerSource
 from configs.sections import SimulatorSettings
 from envs.symmetry import Symmetry
 
+# Simulated episodes start in so many of the latest real rollouts, where the policy is now.
+_START_ROLLOUTS = 4
+
 
 class SimulatedSource(WorkerSource):
     """`step`, the episodes and the normalizers know only of the real steps."""
@@ -78,8 +81,10 @@ class SimulatedSource(WorkerSource):
         specs = observ, action, tf.TensorSpec([]), tf.TensorSpec([], tf.bool), observ
         self._given, self._step_given = Steps(*map(rows, specs)), tf.placeholder(tf.int64, ())
 
+        rollout_steps = config.num_agents * config.rollout_length
+
         def fit(steps: Steps, step: tf.Tensor) -> tf.Tensor:
-            env.starts.assign(steps.observ)
+            env.starts.assign(steps.observ[-_START_ROLLOUTS * rollout_steps :])
             with tf.device(self.learner.model.device):
                 return ensemble.fit(steps, step)
 
