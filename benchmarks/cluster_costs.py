@@ -39,7 +39,7 @@ class Idle(gymnasium.Env):
 
 def trainer_seconds() -> tuple[float, float]:
     """The trainer's processor time for each actor's rollout, and the update's time per step."""
-    from agents.training.sources import WorkerSource
+    from agents.training.sources.workers import WorkerSource
 
     config = configs.load(CONFIG, {"env": IDLE, "num_agents": _WORKERS, "steps": 10**7})
     calls, updates = [], []

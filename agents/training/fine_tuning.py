@@ -8,9 +8,11 @@ from absl import logging
 from agents.runs.checkpoints import Checkpoint
 from agents.runs.opening import open_policy
 from configs import Config, idle
+from configs.sections import SimulatorSettings
 from configs.validation import with_given
 
-_OPTIMIZER_SETTINGS = ("policy_optimizer", "value_optimizer", "shared_optimizer")
+# They shape parts of a checkpoint that a fine-tuned run does not take over.
+_BEGUN_ANEW = ("policy_optimizer", "value_optimizer", *SimulatorSettings.model_fields)
 _LOGSTD = "network/policy/logstd"
 
 
@@ -26,7 +28,9 @@ def starting_from(
         logging.info("Using scale_observ=%s, as %s did.", run.config.scale_observ, source)
         inheriting = config.model_copy(update={"scale_observ": run.config.scale_observ})
         config = with_given(inheriting, config.model_fields_set)
-    run.require_same_structure(config, ignore=_OPTIMIZER_SETTINGS)
+    # With images, a shared optimizer also means shared encoders.
+    sharing = () if config.network == "cnn" else ("shared_optimizer",)
+    run.require_same_structure(config, ignore=(*_BEGUN_ANEW, *sharing))
     idle.warn_if_given(config, ["init_mean_factor"], "with --init_from")
     arrays = {
         name: array

@@ -15,7 +15,9 @@ from agents.training.evaluation import Evaluation
 from agents.training.progress import Progress, Speedometer
 from agents.training.reporting import Reporter
 from agents.training.sight import warn_if_faint
-from agents.training.sources import InGraphSource, Source, WorkerSource
+from agents.training.sources.base import Source
+from agents.training.sources.in_graph import InGraphSource
+from agents.training.sources.workers import WorkerSource
 from agents.training.squashing import warn_if_squashed, warn_if_too_fine
 from configs import Config
 from envs.symmetry import Symmetry
@@ -32,7 +34,7 @@ class DivergedError(RunError):
 
 def _source_class(config: Config) -> type[Source]:
     if config.simulator:  # It draws with Matplotlib, which other runs need not wait for.
-        from agents.training.simulated_source import SimulatedSource
+        from agents.training.sources.simulated import SimulatedSource
 
         return SimulatedSource
     return WorkerSource if config.workers_act else InGraphSource

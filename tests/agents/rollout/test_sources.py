@@ -12,7 +12,8 @@ from agents.model import graph
 from agents.rollout import acting
 from agents.runs import checkpoints
 from agents.training.launch import Launch
-from agents.training.sources import InGraphSource, WorkerSource
+from agents.training.sources.in_graph import InGraphSource
+from agents.training.sources.workers import WorkerSource
 from envs.errors import EnvCrashError
 from envs.vector.pool import WorkerPool
 from envs.vector.workers import InProcessWorker

@@ -15,7 +15,7 @@ from agents.simulator.checking import Check
 from agents.simulator.ensemble import Ensemble
 from agents.simulator.real_steps import RealSteps, Steps
 from agents.simulator.rehearsal import Rehearsal
-from agents.training.sources import WorkerSource
+from agents.training.sources.workers import WorkerSource
 from configs.sections import SimulatorSettings
 from envs.symmetry import Symmetry
 
