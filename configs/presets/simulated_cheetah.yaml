@@ -8,10 +8,10 @@ rollout_length: 250
 policy_layers: [128, 128]
 value_layers: [128, 128]
 # With less entropy it settles for standing still.
-entropy_coef: 0.015
+entropy_coef: 0.035
 discount: 0.98
 lr_schedule: linear
 simulator_fit_steps: 400
 simulator_agents: 128
-simulator_horizon: 24
+simulator_horizon: 32
 simulator_updates: 15
