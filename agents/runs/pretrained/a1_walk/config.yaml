@@ -83,13 +83,13 @@ env_args:
     collision: -0.5
 max_length: 1000
 train_length: null
-steps: 500000
+steps: 800000
 num_agents: 16
-seed: 1
+seed: 101
 use_gpu: false
 checkpoint_seconds: 60.0
 keep_checkpoints: 5
-worker_timeout: 900.0
+worker_timeout: 60.0
 weight_summaries:
   all: .*
   policy: .*/policy/.*
@@ -108,6 +108,19 @@ frame_stack: 1
 policy_inputs:
 - sensors
 scale_observ: statistics
+conv_filters:
+- 16
+- 32
+- 32
+conv_kernels:
+- 4
+- 3
+- 3
+conv_strides:
+- 2
+- 2
+- 2
+image_features: 128
 init_mean_factor: 0.01
 init_logstd: -1.6
 action_squash: none
@@ -153,7 +166,20 @@ stop_kl: null
 shared_optimizer: false
 value_loss_coef: 1.0
 max_grad_norm: 0.5
-eval_episodes: 0
+simulator: false
+simulator_models: 4
+simulator_layers:
+- 200
+- 200
+- 200
+simulator_lr: 0.001
+simulator_fit_steps: 300
+simulator_noise: 0.0
+simulator_memory: 200000
+simulator_agents: 256
+simulator_horizon: 16
+simulator_updates: 20
+eval_episodes: 8
 eval_temperature: 0.0
 eval_share: 0.03
 eval_every: null
