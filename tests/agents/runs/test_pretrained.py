@@ -12,6 +12,7 @@ LEAST_SCORES = {
     "minitaur_fast": 8,
     "trotting_fast": 4,
     "a1_walk": 2200,
+    "a1_rough": 1900,
 }
 
 
