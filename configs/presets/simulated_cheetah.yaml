@@ -7,8 +7,8 @@ num_agents: 8
 rollout_length: 250
 policy_layers: [128, 128]
 value_layers: [128, 128]
-# With less entropy it settles for standing still.
-entropy_coef: 0.035
+# With much less it settles for standing still, and with 0.035 its noise never shrinks.
+entropy_coef: 0.02
 discount: 0.98
 lr_schedule: linear
 simulator_fit_steps: 400
