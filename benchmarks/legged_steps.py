@@ -25,9 +25,9 @@ def time_steps(name: str) -> tuple[float, float]:
     simulate, physics, steps = pybullet.stepSimulation, [], []
 
     def timed(client: int) -> None:
-        start = time.thread_time()
+        start = time.perf_counter()
         simulate(client)
-        physics[-1] += time.thread_time() - start
+        physics[-1] += time.perf_counter() - start
 
     for seed, env in enumerate(group):
         env.reset(seed=seed)
@@ -35,9 +35,9 @@ def time_steps(name: str) -> tuple[float, float]:
         for action in actions:
             for env in group:
                 physics.append(0.0)
-                start = time.thread_time()
+                start = time.perf_counter()
                 fell = env.step(action)[2]
-                steps.append(time.thread_time() - start)
+                steps.append(time.perf_counter() - start)
                 if fell:
                     env.reset()
     for env in group:
