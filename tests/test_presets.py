@@ -28,7 +28,8 @@ def test_preset_trains_and_renders(name, tmp_path):
         pytest.skip("The mujoco extra is not installed.")
     simulated = ["simulator_agents=3", "simulator_updates=1", "simulator_fit_steps=1"]
     simulated = [*simulated, "simulator_models=1"] if preset.simulator else []
-    config = configs.load(name, BRIEF + BY_COLLECTOR[preset.collect] + simulated)
+    quick_resets = ["env_args.numObjects=1"] if name == "kuka_diverse" else []
+    config = configs.load(name, BRIEF + BY_COLLECTOR[preset.collect] + simulated + quick_resets)
     *_, last = train(Launch(config, tmp_path / "run", start_worker=InProcessWorker, workers=1))
     assert np.isfinite(last.eval_score)
     changes = EventAccumulator(str(tmp_path / "run/train")).Reload().Scalars("policy/kl_change")

@@ -31,7 +31,7 @@ def stored(prefix):
 def test_export_gives_back_what_the_original_wrote(tmp_path, prefix, count):
     run = open_run(prefix.parent)
     checkpoint = run.checkpoint()
-    spaces = spaces_of(checkpoint.input_size, checkpoint.action_size)
+    spaces = spaces_of(checkpoint.observ_size(1), checkpoint.action_size)
     write_original(run.config, checkpoint, spaces, tmp_path)
     original, exported = stored(prefix), stored(tf.train.latest_checkpoint(str(tmp_path)))
     assert len(exported) == count
@@ -127,7 +127,7 @@ def test_the_stock_environment_gets_only_arguments_that_it_has(tmp_path):
     checkpoint = run.checkpoint()
     env_args = run.config.env_args | {"vary_start": True, "motor_kd": 0.03}
     config = run.config.model_copy(update={"env_args": env_args})
-    spaces = spaces_of(checkpoint.input_size, checkpoint.action_size)
+    spaces = spaces_of(checkpoint.observ_size(1), checkpoint.action_size)
     write_original(config, checkpoint, spaces, tmp_path)
     text = (tmp_path / "config.yaml").read_text()
     assert "motor_kd: 0.03" in text
