@@ -120,6 +120,10 @@ class Packing:
         ]
         return np.concatenate([start + self.vector for start in starts]), images
 
+    def seen_images(self, visible: np.ndarray) -> list[bool]:
+        """For each image, whether it is among the `visible` numbers of an observation."""
+        return [bool(visible[image.places].all()) for image in self.images]
+
     def bounds(self, image: Image) -> tuple[float, float]:
         return float(self._low[image.places].min()), float(self._high[image.places].max())
 

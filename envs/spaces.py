@@ -14,7 +14,7 @@ from gymnasium import spaces
 from configs.errors import ConfigError, nearest
 from envs.compat.old_gym import convert_space
 from envs.errors import EnvError
-from envs.images import Packing, find_images, require_readable
+from envs.images import TOP_LEVEL, Packing, find_images, require_readable
 from envs.labels import Labels
 
 if TYPE_CHECKING:  # Pydantic would slow the start of every worker.
@@ -55,6 +55,10 @@ class Range:
 
 
 _RANGE_FIELDS = ("low", "high", "center", "radius")
+
+
+class PackedFrames(spaces.Box):
+    """Frames that stay bytes in the graph. Any other `Box` becomes 32-bit numbers there."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -131,7 +135,9 @@ class Spaces:
     @property
     def normalized(self) -> tuple[gymnasium.Space, gymnasium.Space]:
         """The observation and action spaces on the network's side."""
-        observ = spaces.Box(-np.inf, np.inf, self.blank_frames(0).shape[1:])
+        observ = spaces.Box(-np.inf, np.inf, self.observ.low.shape)
+        if self.packing:
+            observ = PackedFrames(0, TOP_LEVEL, (self.packing.size,), np.uint8)
         if self.choice_counts:
             return observ, spaces.MultiDiscrete(list(self.choice_counts))
         if self.action is None:

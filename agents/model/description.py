@@ -84,9 +84,9 @@ def _encoders(
     config: Config, arrays: Arrays, packing: Packing, visible: np.ndarray
 ) -> list[dict[str, Any]]:
     """One for each image that the policy sees. `image` is its number among all the images."""
-    encoders = []
+    encoders, is_seen = [], packing.seen_images(visible)
     for number, image in enumerate(packing.images):
-        if visible[image.places].all():
+        if is_seen[number]:
             plan, name = EncoderPlan(config, image, config.frame_stack), f"image_{number}"
             convolutions = [
                 _dense(arrays, f"{name}/conv_{index}", each.patch_size, each.filters)

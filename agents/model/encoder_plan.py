@@ -63,5 +63,5 @@ def seen_inputs(
     """For each input of the dense layers, whether the policy sees it."""
     if not packing:
         return np.tile(visible, frame_stack)
-    images = np.repeat([visible[each.places].all() for each in packing.images], image_features)
+    images = np.repeat(packing.seen_images(visible), image_features)
     return np.concatenate([np.tile(visible[packing.vector], frame_stack), images])

@@ -113,7 +113,7 @@ class Vision:
         self.frames, self.shared, self._features = frames, shared, settings.image_features
         images = frames.packing.images
         plans = [EncoderPlan(settings, image, frames.stack) for image in images]
-        self._is_seen = [bool(visible[image.places].all()) for image in images]
+        self._is_seen = frames.packing.seen_images(visible)
         self._policy = {
             index: Encoder(f"policy/image_{index}", plan, layers)
             for index, plan in enumerate(plans)

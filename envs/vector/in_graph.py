@@ -19,8 +19,6 @@ class InGraphBatchEnv:
         # TensorFlow passes on only the text of what Python raises inside a graph.
         self.failure: Exception | None = None
         observ_shape, observ_dtype = _layout(batch_env.observation_space)
-        if getattr(getattr(batch_env, "spaces", None), "has_images", False):
-            observ_dtype = tf.uint8
         action_shape, action_dtype = _layout(batch_env.action_space)
 
         def variable(name: str, shape: tuple[int, ...], dtype: tf.DType, fill: Any) -> tf.Variable:
@@ -102,7 +100,7 @@ def _layout(space: Any) -> tuple[tuple[int, ...], tf.DType]:
     if "MultiDiscrete" in kinds:
         return (space.nvec.size,), tf.int32
     if "Box" in kinds:
-        return space.shape, tf.float32
+        return space.shape, tf.uint8 if "PackedFrames" in kinds else tf.float32
     raise NotImplementedError(f"The space {type(space).__name__} is not supported.")
 
 

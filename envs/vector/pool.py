@@ -125,7 +125,7 @@ class WorkerPool:
     @functools.cached_property
     def _row_type(self) -> np.dtype:
         blank = self.spaces.blank_frames(0)
-        return _row_type(blank.dtype, blank.shape[1:])
+        return _table_row(blank.dtype, blank.shape[1:])
 
     def ask(self, job: Job | str, slots: Sequence[int], *args: Any) -> dict[int, Any]:
         """By slot, what `job(group, slots, *args)` lists. A name means that method of the group."""
@@ -276,7 +276,7 @@ def _open(
 
 
 @functools.cache
-def _row_type(dtype: np.dtype, shape: tuple[int, ...]) -> np.dtype:
+def _table_row(dtype: np.dtype, shape: tuple[int, ...]) -> np.dtype:
     frames = [(name, dtype, shape) for name in ("observ", "first_observ")]
     return np.dtype([("reward", np.float32), ("ending", np.int32), *frames], align=True)
 
@@ -284,7 +284,7 @@ def _row_type(dtype: np.dtype, shape: tuple[int, ...]) -> np.dtype:
 def _step(group: EnvGroup, slots: list[int], *arguments: Any) -> tuple[bytes, Any, Any]:
     """One table of numbers is the cheapest thing to send."""
     results = group.step(slots, *arguments)
-    table = np.empty(len(slots), _row_type(results.observ.dtype, results.observ.shape[1:]))
+    table = np.empty(len(slots), _table_row(results.observ.dtype, results.observ.shape[1:]))
     for name in StepResults._fields[:4]:
         table[name] = getattr(results, name)
     ended = list(results.finished)

@@ -11,6 +11,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import agents
 from agents.model.numpy_actor import NumpyActor
+from agents.runs.fitting import fitted_spaces
 from agents.runs.opening import open_run
 from agents.training.limits import require_feasible
 from agents.training.sight import explain_images, warn_if_faint
@@ -118,6 +119,18 @@ def test_graph_workers_and_exports_act_alike(space, settings, formats, tmp_path)
         action, memory = actor(spaces.frames(rows), memory)
         for actual in [spaces.env_action(action), *(act(batch) for act in exports)]:
             np.testing.assert_allclose(actual, expected, atol=1e-5)
+
+
+def test_images_reach_their_own_encoders_when_the_keys_change_order(tmp_path):
+    learned = packed(SENSES)
+    run = open_run(random_run(tmp_path / "run", learned, **ENCODER))
+    reversed_keys = Spaces.of(Dict(list(SENSES.items())[::-1]), Box(-2, 2, (2,)))
+    assert list(reversed_keys.shapes) != list(learned.shapes)
+    fitted = fitted_spaces(run.checkpoint(), run.config, reversed_keys)
+    SENSES.seed(0)
+    sample = SENSES.sample()
+    frames = [each.frames(each.flatten_observ(sample)[None]) for each in (learned, fitted)]
+    np.testing.assert_array_equal(*frames)
 
 
 @pytest.mark.parametrize("format", ["json", "c", "original"])
