@@ -1,0 +1,68 @@
+"""Trains Hopper with the original agent and with ours, on the same settings, and plots both.
+
+Usage: python -m benchmarks.same_learning ORIGINAL_PYTHON LOGDIR [SEED ...]
+Runs that LOGDIR already holds are not repeated.
+"""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+import agents
+import configs
+
+CONFIG, STEPS, STRETCH = "pybullet_hopper", 250_000, 25_000
+SEEDS = ("101", "102", "103")
+# The settings that the original has too. Its defaults for the others are our `_original` preset's.
+SHARED = {
+    *("steps", "max_length", "num_agents", "eval_episodes", "update_every", "discount"),
+    *("policy_layers", "value_layers", "init_mean_factor", "init_logstd"),
+    *("policy_lr", "value_lr", "update_epochs_policy", "update_epochs_value"),
+    *("kl_target", "kl_cutoff_factor", "kl_cutoff_coef", "kl_init_penalty"),
+}
+
+
+def original_episodes(config: configs.Config, python: str, log: Path) -> np.ndarray:
+    """Rows of a step and a score."""
+    if not log.exists():
+        script = str(Path(__file__).with_name("train_original.py"))
+        command = [python, script, str(config.seed), json.dumps(config.model_dump(include=SHARED))]
+        log.write_bytes(subprocess.run(command, check=True, capture_output=True).stdout)
+    return np.array(re.findall(r"^episode (\S+) (\S+)$", log.read_text(), re.MULTILINE), float)
+
+
+def our_updates(config: configs.Config, folder: Path) -> np.ndarray:
+    """Rows of a step and the mean score of the episodes since the row before."""
+    rows = agents.train(config, folder).metrics
+    return np.array([(row["step"], row["mean_score"]) for row in rows if row["mean_score"]])
+
+
+def curve(points: np.ndarray) -> list[float]:
+    """The mean score in each stretch of steps."""
+    stretches = (points[:, 0] - 1) // STRETCH
+    return [points[stretches == each, 1].mean() for each in range(STEPS // STRETCH)]
+
+
+def main(python: str, logdir: str, *seeds: str) -> None:
+    figure = Figure((7, 4), dpi=110, layout="constrained")
+    axes = figure.add_subplot(xlabel="Steps", ylabel="Training score", title="Hopper")
+    for seed in seeds or SEEDS:
+        config = configs.load(CONFIG, {"steps": STEPS, "eval_episodes": 0, "seed": int(seed)})
+        ours = our_updates(config, Path(logdir, f"ours-{seed}"))
+        theirs = original_episodes(config, python, Path(logdir, f"original-{seed}.txt"))
+        for color, name, points in (("C0", "minitaur-ppo", ours), ("C1", "The original", theirs)):
+            scores = curve(points)
+            axes.plot(np.arange(STRETCH / 2, STEPS, STRETCH), scores, color, label=name)
+            print(f"{name}, seed {seed}: {scores[-1]:.0f} in the last {STRETCH:,} steps")
+    axes.legend(handles=axes.lines[:2])
+    axes.grid(alpha=0.3)
+    figure.savefig(Path(logdir, "same-learning.png"))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
