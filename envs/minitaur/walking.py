@@ -47,6 +47,7 @@ class WalkingArguments(TaskArguments):
     shake_weight: Number = 0.0
     drift_weight: Number = 0.0
     distance_limit: Limit = math.inf
+    top_paid_speed: Limit = math.inf
     observation_noise_stdev: NonNegative = 0.0
     self_collision_enabled: Flag = True
     motor_velocity_limit: Limit = math.inf
@@ -159,8 +160,9 @@ class MinitaurBulletEnv(MinitaurTask):
         x, y, z = self.robot.position
         last_x, last_y, last_z = self._last_position
         self._last_position = self.robot.position
+        progress = min(x - last_x, arguments.top_paid_speed * self.control_period)
         return {
-            "reward_distance": arguments.distance_weight * (x - last_x),
+            "reward_distance": arguments.distance_weight * progress,
             "reward_energy": -arguments.energy_weight * self._energy(self.robot.true_reading()),
             "reward_drift": -arguments.drift_weight * abs(y - last_y),
             "reward_shake": -arguments.shake_weight * abs(z - last_z),

@@ -81,6 +81,18 @@ def test_reaching_the_distance_limit_is_no_fall():
     assert (terminated, info["reached_limit"], info["fell"]) == (True, True, False)
 
 
+def test_speed_beyond_the_top_paid_one_earns_no_more():
+    def progress(**arguments):
+        with MinitaurBulletEnv(**arguments) as env:
+            env.reset(seed=0)
+            actions = np.random.default_rng(0).uniform(-1, 1, (20, 8))
+            return np.array([env.step(each)[4]["reward_distance"] for each in actions])
+
+    free = progress()
+    assert free.min() < 0.0001 < free.max()
+    np.testing.assert_allclose(progress(top_paid_speed=0.01), np.minimum(free, 0.0001))
+
+
 def test_actions_may_round_past_the_bound_but_not_be_malformed():
     with MinitaurBulletEnv() as env:
         with pytest.raises(gymnasium.error.ResetNeeded):
