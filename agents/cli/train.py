@@ -12,7 +12,7 @@ from pathlib import Path
 from absl import flags, logging
 
 from agents.cli import command, progress_bar
-from configs import idle, loading
+from configs import catalogue, idle
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_string("config", None, "A name from --list_configs, or a YAML file.", FLAGS)
@@ -38,7 +38,7 @@ flags.DEFINE_integer(
 flags.DEFINE_string(
     "ray_address", None, "Runs the workers on this Ray cluster: HOST:PORT, auto or local.", FLAGS
 )
-flags.DEFINE_bool("list_configs", False, "Lists the config names.", FLAGS)
+flags.DEFINE_bool("list_configs", False, "Lists the config names, and their results.", FLAGS)
 
 
 def main() -> None:
@@ -47,8 +47,7 @@ def main() -> None:
 
 def _train(arguments: list[str]) -> int:
     if FLAGS.list_configs:
-        for name, description in loading.preset_descriptions().items():
-            print(f"{name:<30}{description}")
+        print(catalogue.listing())
         return 0
     overrides = command.overrides(FLAGS, arguments)
     if FLAGS.seed is not None:

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from configs import preset_descriptions
+from configs import catalogue
 from tests.agents.cli import saved_run
 from tests.agents.runs import toy
 
@@ -40,7 +40,7 @@ PLAY = "visualize --outdir=videos --logdir=old/t-pendulum"
 ANSWERED = {
     "train --help": "--list_configs",
     "visualize -h": "--num_episodes",
-    "train --list_configs": "\n".join(f"{n:<30}{d}" for n, d in preset_descriptions().items()),
+    "train --list_configs": catalogue.listing(),
     "train --resume=old/t-pendulum --trust_config": "already has 200 of its 200 steps",
     f"{NEW} --logdir=old --timestamp=t --env={shlex.quote(toy.ENV)}": "already has 200",
     "train --config=no_env.yaml --logdir=old --timestamp=t --trust_config": "already has 200",
