@@ -21,6 +21,8 @@ _SUFFIXES = (".yaml", ".yml")
 # The arguments of our own tasks that name files, and those of them that name code.
 _FILE_ARGUMENTS = {"QuadrupedEnv-v0": ("urdf", "reward_file")}
 _CODE_ARGUMENTS = ("reward_file",)
+# A layer adds to these mappings in `env_args`. Any other, such as `randomize`, it replaces.
+_ADDING_ARGUMENTS = ("reward_weights",)
 _SURELY_STORABLE_BYTES = 8192
 
 
@@ -180,7 +182,7 @@ def _built(
         latest_first = [_Layer(_with_overrides({}, changes), "user"), *reversed(layers)]
         for name in arguments.keys() & _FILE_ARGUMENTS.get(_env_name(values), ()):
             origin = next(each for each in latest_first if name in each.values.get("env_args", ()))
-            if origin.source == "user":
+            if origin.source != "preset":
                 arguments |= _anchored_arguments(origin, [name])
     config = validate(values)
     _require_storable(config)
@@ -251,6 +253,9 @@ def _merged(base: Mapping[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]
     own = layer.get("env_args", {})
     if isinstance(inherited, dict) and isinstance(own, dict):
         merged["env_args"] = {**inherited, **own}
+        for name in _ADDING_ARGUMENTS:
+            if isinstance(inherited.get(name), dict) and isinstance(own.get(name), dict):
+                merged["env_args"][name] = inherited[name] | own[name]
     return merged
 
 

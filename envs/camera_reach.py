@@ -63,6 +63,8 @@ class CameraReachEnv(BulletEnv):
         return self._observe(), {}
 
     def step(self, action: np.ndarray) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if np.shape(action) != self.action_space.shape or not np.isfinite(action).all():
+            raise ValueError(f"An action must be two finite numbers, not {action!r}.")
         hand = self._hand()
         # It slows down so as to stop at the table's edges.
         slowest, fastest = (-REACH - hand) / CONTROL_PERIOD, (REACH - hand) / CONTROL_PERIOD

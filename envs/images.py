@@ -9,7 +9,7 @@ import numpy as np
 from configs.errors import ConfigError
 
 LEAST_SIDE = 8  # A smaller table of numbers, such as a rotation matrix, is a vector.
-TOP_LEVEL = 255
+MAX_PIXEL = 255
 FLOAT_BYTES = 4
 _SLACK = 2  # Levels by which a pixel may leave its box, as a resized picture's do.
 
@@ -81,15 +81,15 @@ class Packing:
         # A level is `(number - offset) * scale`, rounded. The vector stays as it is.
         self.offset = np.where(self.is_pixel, self._low, 0).astype(np.float32)
         self.scale = np.ones(low.size, np.float32)
-        np.divide(TOP_LEVEL, width, self.scale, where=self.is_pixel & (width != 0))
+        np.divide(MAX_PIXEL, width, self.scale, where=self.is_pixel & (width != 0))
 
     def pack(self, batch: np.ndarray) -> np.ndarray:
         """Frames for a batch of observations. Raises ValueError for a pixel outside its box."""
         rows = batch.reshape(len(batch), -1).astype(np.float32)
         levels = np.rint((rows - self.offset) * self.scale).take(self._pixels, 1)
-        if levels.size and (levels.min() < 0 or levels.max() > TOP_LEVEL):
+        if levels.size and (levels.min() < 0 or levels.max() > MAX_PIXEL):
             self._require_near_box(rows, levels)
-            levels = levels.clip(0, TOP_LEVEL)
+            levels = levels.clip(0, MAX_PIXEL)
         vector = np.ascontiguousarray(rows[:, self.vector]).view(np.uint8)
         return np.concatenate([vector, levels.astype(np.uint8)], 1)
 
@@ -128,7 +128,7 @@ class Packing:
         return float(self._low[image.places].min()), float(self._high[image.places].max())
 
     def _require_near_box(self, rows: np.ndarray, levels: np.ndarray) -> None:
-        beyond = np.maximum(-levels, levels - TOP_LEVEL)
+        beyond = np.maximum(-levels, levels - MAX_PIXEL)
         row, column = np.unravel_index(beyond.argmax(), beyond.shape)
         if beyond[row, column] > _SLACK:
             place = self._pixels[column]

@@ -87,3 +87,13 @@ def _text(path: Path) -> str:
         return os.fsdecode(path.read_bytes())
     except OSError:
         return ""
+
+
+def worker_environment() -> dict[str, str]:
+    """For a fresh interpreter that imports what this one does, and keeps to one core."""
+    return os.environ | {
+        "PYTHONPATH": os.pathsep.join(path or "." for path in sys.path),
+        "OMP_NUM_THREADS": "1",
+        "OPENBLAS_NUM_THREADS": "1",
+        WORKER_VARIABLE: "1",
+    }

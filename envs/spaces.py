@@ -14,7 +14,7 @@ from gymnasium import spaces
 from configs.errors import ConfigError, nearest
 from envs.compat.old_gym import convert_space
 from envs.errors import EnvError
-from envs.images import TOP_LEVEL, Packing, find_images, require_readable
+from envs.images import MAX_PIXEL, Packing, find_images, require_readable
 from envs.labels import Labels
 
 if TYPE_CHECKING:  # Pydantic would slow the start of every worker.
@@ -137,7 +137,7 @@ class Spaces:
         """The observation and action spaces on the network's side."""
         observ = spaces.Box(-np.inf, np.inf, self.observ.low.shape)
         if self.packing:
-            observ = PackedFrames(0, TOP_LEVEL, (self.packing.size,), np.uint8)
+            observ = PackedFrames(0, MAX_PIXEL, (self.packing.size,), np.uint8)
         if self.choice_counts:
             return observ, spaces.MultiDiscrete(list(self.choice_counts))
         if self.action is None:
@@ -181,6 +181,8 @@ class Spaces:
         parts = []
         for keys, count, start in self.observ_entries:
             value = functools.reduce(lambda parent, key: parent[key], keys, observ)
+            if count and not 0 <= value - start < count:
+                raise ValueError(f"The discrete observation {value} lies outside its space.")
             parts.append(np.arange(count) == value - start if count else np.ravel(value))
         return np.concatenate(parts, dtype=np.float64)
 

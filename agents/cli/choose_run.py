@@ -6,7 +6,7 @@ from pathlib import Path
 
 from absl import logging
 
-from agents.cli.command import UsageError, named_code
+from agents.cli.command import UsageError
 from agents.runs.folder import CONFIG_NAME
 from agents.runs.opening import SavedRun, open_run
 from agents.training.fine_tuning import starting_from
@@ -52,7 +52,7 @@ def _continued(
     config = loading.override(config, request.overrides)
     run.require_same_structure(config)
     if not request.trust_config:
-        run.require_trust(config, named + named_code(request.overrides))
+        run.require_trust(config, named + loading.code_in(request.overrides))
     if not run.is_original:
         return Launch(config, run.folder)
     if new_folder.resolve() == run.folder.resolve():

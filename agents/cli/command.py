@@ -16,7 +16,7 @@ from absl import flags, logging
 from tqdm import tqdm
 
 from agents.cli import terminal
-from configs import ConfigError, loading, slips
+from configs import ConfigError, slips
 from configs.errors import nearest
 
 _BAD_USAGE = 2
@@ -89,11 +89,6 @@ def overrides(values: flags.FlagValues, arguments: list[str]) -> list[str]:
     typed = [argument.removeprefix("--set=") for argument in sys.argv]
     given = sorted([*values.set, *arguments], key=lambda text: _last_index(typed, text))
     return ([f"env={values.env}"] if values.env else []) + given
-
-
-def named_code(overrides: list[str]) -> list[str]:
-    """The code that the user typed, and so trusts."""
-    return loading.code_in(overrides)
 
 
 def folder_prefix(timestamp: str | None) -> str:

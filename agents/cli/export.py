@@ -9,6 +9,7 @@ from pathlib import Path
 from absl import flags
 
 from agents.cli import command, policy_flags
+from configs import loading
 
 FLAGS = flags.FlagValues()
 policy_flags.define(FLAGS)
@@ -49,7 +50,7 @@ def _export(arguments: list[str]) -> None:
     )
     trusts_environment = True
     if not FLAGS.trust_config:
-        named = command.named_code(overrides)
+        named = loading.code_in(overrides)
         try:
             run.require_trust(config, named)
         except RunError:

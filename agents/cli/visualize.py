@@ -9,7 +9,7 @@ import math
 import re
 from pathlib import Path
 
-from absl import flags
+from absl import flags, logging
 
 from agents.cli import command, policy_flags, steering_flags
 
@@ -65,6 +65,8 @@ def _visualize(arguments: list[str]) -> None:
     size, view, slow_motion = _size(), _view(), _slow_motion()
     if FLAGS.gui:
         command.require_display()
+        if (FLAGS.num_agents or 1) > 1:
+            logging.warning("--num_agents has no effect with --gui, which shows one robot.")
     overrides += policy_flags.temperature_override(FLAGS)
 
     from agents.evaluation.playback import PlaybackOptions, show

@@ -7,7 +7,7 @@ import tensorflow.compat.v1 as tf
 
 from agents.model import graph
 from agents.model.actor_critic import ActorCritic
-from agents.model.description import fitted
+from agents.model.description import checked_array
 from agents.runs.checkpoints import Checkpoint
 from configs import Config
 from envs.spaces import Spaces
@@ -66,5 +66,5 @@ def load(
 ) -> None:
     """Sets all of `variables`, or says which one the checkpoint cannot fill."""
     for name, variable in variables.items():
-        fitted(arrays, name, tuple(variable.shape))
+        checked_array(arrays, name, tuple(variable.shape))
     graph.assign(sess, variables, arrays)

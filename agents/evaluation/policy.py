@@ -79,6 +79,8 @@ class Policy:
         return self._act(observ, temperature)
 
     def _act(self, observ: np.ndarray, temperature: float) -> np.ndarray:
+        if not 0 <= temperature < np.inf:
+            raise ValueError(f"temperature must be 0 or more, and finite, not {temperature!r}.")
         if self._memory is None or not self._actor.memory_size:
             self._memory = np.zeros((len(observ), self._actor.memory_size), np.float32)
         if len(self._memory) != len(observ):

@@ -38,7 +38,7 @@ def restore_graph_actor(
 ) -> AnyActor:
     with silenced():
         from agents.evaluation.actor import Actor
-        from agents.legacy.tensorflow_mode import current_shapes_and_control_flow
+        from agents.model.tensorflow_mode import current_shapes_and_control_flow
     with current_shapes_and_control_flow():
         return Actor.restore(config, checkpoint, spaces)
 

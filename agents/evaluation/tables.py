@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from agents.evaluation.estimates import Estimate, shown_names
 from agents.evaluation.measuring import Cell, Measurement
-from agents.runs.metrics import heading
+from agents.runs.metrics import heading, inert, printable
 
 Measured = Sequence[tuple[Cell, Measurement]]
 _WIDTH = 100
@@ -57,7 +57,7 @@ def episodes_csv(measured: Measured) -> str:
     found = {name for _, result in measured for each in result.episode_metrics for name in each}
     names = shown_names(found, own)
     rows = (
-        [*(_inert(cell.typed[key]) for key in keys), number, *figures, *map(metrics.get, names)]
+        [*(inert(cell.typed[key]) for key in keys), number, *figures, *map(metrics.get, names)]
         for cell, result in measured
         for number, (*figures, metrics) in enumerate(
             zip(result.scores, result.lengths, result.episode_metrics, strict=True)
@@ -78,10 +78,6 @@ def short_keys(keys: Iterable[str]) -> dict[str, str]:
     """`payload` for `env_args.randomize.payload`, where that still tells the keys apart."""
     short = {key: key.rpartition(".")[2] for key in keys}
     return short if len(set(short.values())) == len(short) else {key: key for key in short}
-
-
-def printable(text: str) -> str:
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
 def is_number(value: float | None) -> bool:
@@ -110,11 +106,3 @@ def _aligned(columns: Sequence[Sequence[str]], left: int) -> str:
         pad, width = str.ljust if index < left else str.rjust, max(map(len, texts))
         padded.append([pad(text, width) for text in texts])
     return "\n".join("  ".join(row) for row in zip(*padded, strict=True))
-
-
-def _inert(typed: str) -> str:
-    try:
-        float(typed)
-    except ValueError:
-        return heading(typed)
-    return typed

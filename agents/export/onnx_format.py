@@ -10,7 +10,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from agents.export.parts import ActionMap, Choices, Parts
-from envs.images import TOP_LEVEL, Packing
+from envs.images import MAX_PIXEL, Packing
 
 _OPSET = 13  # Old enough for the runtimes of embedded boards.
 _ACTIVATIONS = {"relu": "Relu", "tanh": "Tanh", "elu": "Elu"}
@@ -108,7 +108,7 @@ def _normalized(nodes: _Nodes, frames: str, parts: Parts) -> str:
 def _levels(nodes: _Nodes, observ: str, packing: Packing) -> str:
     """Rounds the pixels as training did, and leaves the vector as it is."""
     scaled = nodes.add("Mul", nodes.add("Sub", observ, packing.offset), packing.scale)
-    levels = nodes.add("Clip", nodes.add("Round", scaled), np.float32(0), np.float32(TOP_LEVEL))
+    levels = nodes.add("Clip", nodes.add("Round", scaled), np.float32(0), np.float32(MAX_PIXEL))
     return nodes.add("Where", packing.is_pixel, levels, observ)
 
 
@@ -121,7 +121,7 @@ def _seen(nodes: _Nodes, frames: str, parts: Parts, packing: Packing) -> str:
     for places, encoder in zip(images, parts.encoders, strict=True):
         # ONNX has the channels before the rows.
         image = nodes.add("Gather", frames, np.int32(places.transpose(2, 0, 1)), axis=1)
-        image = nodes.add("Mul", image, np.float32(1 / TOP_LEVEL))
+        image = nodes.add("Mul", image, np.float32(1 / MAX_PIXEL))
         for layer in encoder["convolutions"]:
             side, biases = layer["kernel"], layer["biases"]
             kernel = layer["weights"].reshape(side, side, -1, biases.size).transpose(3, 2, 0, 1)

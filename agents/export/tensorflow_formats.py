@@ -18,7 +18,7 @@ from agents.model.vision import VectorNormalize
 from agents.runs.checkpoints import Checkpoint
 from agents.runs.errors import RunError
 from configs import Config
-from envs.images import TOP_LEVEL, Packing
+from envs.images import MAX_PIXEL, Packing
 from envs.quiet import silenced
 from envs.spaces import Range, Spaces
 
@@ -121,7 +121,7 @@ def _signature(
 def _levels(observ: tf.Tensor, packing: Packing) -> tf.Tensor:
     """Rounds the pixels as training did, and leaves the vector as it is."""
     scaled = (observ - _row(packing.offset)) * _row(packing.scale)
-    return tf.where_v2(packing.is_pixel, tf.clip_by_value(tf.round(scaled), 0, TOP_LEVEL), observ)
+    return tf.where_v2(packing.is_pixel, tf.clip_by_value(tf.round(scaled), 0, MAX_PIXEL), observ)
 
 
 def _seen(

@@ -22,7 +22,10 @@ _PACKAGE = "pybullet_envs.minitaur.agents"
 _NETWORKS = {ours: old for old, ours in settings.NETWORK_CLASSES.items()}
 _LARGEST_COUNT = 2**31 - 1
 _ADDED_TO_VARIANCE, _ADDED_TO_STD = 1e-4, 1e-8  # By the original's normalizer.
-_ONLY_OUR_ARGUMENTS = ("randomize", "vary_start", "max_episode_steps", "render_mode")
+_ONLY_OUR_ARGUMENTS = (
+    *("randomize", "vary_start", "top_paid_speed"),
+    *("max_episode_steps", "render_mode"),
+)
 
 
 def write_original(config: Config, checkpoint: Checkpoint, spaces: Spaces, outdir: Path) -> None:

@@ -56,14 +56,14 @@ def describe(config: Config, arrays: Arrays, spaces: Spaces) -> dict[str, Any]:
 
 def normalizer_of(config: Config, arrays: Arrays, size: int) -> tuple[np.ndarray, np.ndarray]:
     """The mean and the divisor, as `StreamingNormalize` has them."""
-    count = fitted(arrays, "normalize_observ/count", ())
-    mean = fitted(arrays, "normalize_observ/mean", (size,))
-    variance = fitted(arrays, "normalize_observ/var_sum", (size,)) / max(count - 1, 1)
+    count = checked_array(arrays, "normalize_observ/count", ())
+    mean = checked_array(arrays, "normalize_observ/mean", (size,))
+    variance = checked_array(arrays, "normalize_observ/var_sum", (size,)) / max(count - 1, 1)
     std = DIVISORS[config.scale_observ](variance, mean) if count > 1 else np.ones(size)
     return mean.astype(np.float32), std.astype(np.float32)
 
 
-def fitted(arrays: Arrays, name: str, shape: tuple[int, ...]) -> np.ndarray:
+def checked_array(arrays: Arrays, name: str, shape: tuple[int, ...]) -> np.ndarray:
     found = arrays[name].shape if name in arrays else "nothing"
     if found != shape:
         raise RunError(
@@ -75,8 +75,8 @@ def fitted(arrays: Arrays, name: str, shape: tuple[int, ...]) -> np.ndarray:
 
 def _dense(arrays: Arrays, name: str, inputs: int, size: int) -> dict[str, np.ndarray]:
     return {
-        "weights": fitted(arrays, f"network/policy/{name}/weights", (inputs, size)),
-        "biases": fitted(arrays, f"network/policy/{name}/biases", (size,)),
+        "weights": checked_array(arrays, f"network/policy/{name}/weights", (inputs, size)),
+        "biases": checked_array(arrays, f"network/policy/{name}/biases", (size,)),
     }
 
 

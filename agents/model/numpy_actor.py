@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from agents.model.description import Arrays, describe, fitted
+from agents.model.description import Arrays, checked_array, describe
 from agents.model.numpy_policy import PolicyNetwork
 from agents.model.numpy_vision import SeeingNetwork
 from configs import Config
@@ -42,7 +42,9 @@ class NumpyActor:
         self.std = None
         if spaces.action:
             shape = description["network"]["output"]["weights"].shape
-            logstd = fitted(arrays, "network/policy/logstd", shape[0 if config.sde_every else 1 :])
+            logstd = checked_array(
+                arrays, "network/policy/logstd", shape[0 if config.sde_every else 1 :]
+            )
             self.std = np.exp(logstd)
 
     def __call__(

@@ -91,6 +91,8 @@ class NumpyPolicy:
             value, count = observ, entry["count"]
             for key in entry["keys"]:
                 value = value[key]
+            if count and not 0 <= value - entry["start"] < count:
+                raise ValueError(f"The discrete observation {value} lies outside its space.")
             parts.append(np.arange(count) == value - entry["start"] if count else np.ravel(value))
         return np.concatenate(parts)
 

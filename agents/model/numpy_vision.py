@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from agents.model.numpy_policy import PolicyNetwork
-from envs.images import TOP_LEVEL, Packing
+from envs.images import MAX_PIXEL, Packing
 
 
 class SeeingNetwork(PolicyNetwork):
@@ -24,7 +24,7 @@ class SeeingNetwork(PolicyNetwork):
 
 
 def _encoded(encoder: Mapping[str, Any], levels: np.ndarray) -> np.ndarray:
-    image = levels * np.float32(1 / TOP_LEVEL)
+    image = levels * np.float32(1 / MAX_PIXEL)
     for layer in encoder["convolutions"]:
         kernel, stride = layer["kernel"], layer["stride"]
         rows, channels = len(image), image.shape[3]

@@ -13,7 +13,7 @@ from agents.model.encoder_plan import EncoderPlan
 from agents.model.layers import Layers
 from agents.model.normalize import StreamingNormalize
 from configs.sections import ImageSettings
-from envs.images import FLOAT_BYTES, TOP_LEVEL, Packing
+from envs.images import FLOAT_BYTES, MAX_PIXEL, Packing
 
 _RELU_FACTOR = 2.0  # Keeps the size of the signal from one layer to the next (He et al. 2015).
 
@@ -87,7 +87,7 @@ class Encoder:
         self._dense = layers.dense(f"{name}/features", plan.flat_size, plan.features, _RELU_FACTOR)
 
     def __call__(self, levels: tf.Tensor) -> tf.Tensor:
-        image = tf.cast(levels, tf.float32) * (1 / TOP_LEVEL)
+        image = tf.cast(levels, tf.float32) * (1 / MAX_PIXEL)
         for shape, layer in zip(self._plan.convolutions, self._convolutions, strict=True):
             kernel = tf.reshape(layer.weights, shape.kernel_shape)
             image = tf.nn.conv2d(image, kernel, shape.stride, "VALID")

@@ -1,1 +1,1 @@
-"""Proximal policy optimization, assembled from the parts."""
+"""Proximal policy optimization: returns, losses, objectives and the learner."""

@@ -125,6 +125,8 @@ def read_named(folder: Path, name: str) -> Checkpoint:
     if given.name != name:  # Another folder's checkpoint must not pass for this one's namesake.
         folder = given.parent
     path = folder / f"model.ckpt-{short}.npz"
+    if given.suffix == ".npz" and (folder / given.name).is_file():  # Perhaps a renamed copy.
+        path = folder / given.name
     if not path.is_file():
         if short == "best":
             raise RunError(

@@ -23,6 +23,7 @@ from configs.loading import dump_stored, load_stored
 
 CONFIG_NAME = "config.yaml"
 ABANDONED = "abandoned"  # The folder for what came after the step from which a run resumed.
+_SCORE_SETTINGS = ("env_args", "max_length", "eval_temperature")
 _PACKAGES = (
     "minitaur-ppo",
     "tensorflow",
@@ -75,7 +76,7 @@ class RunFolder:
             self._rewind_best(step)
         if step:
             with contextlib.suppress(ConfigError):  # An imported run has none yet.
-                idle.warn_on_resume(load_stored(self.path / CONFIG_NAME), config)
+                self._note_changes(load_stored(self.path / CONFIG_NAME), config)
         with replacing(self.path / CONFIG_NAME) as file:
             file.write(dump_stored(config).encode())
         self._record_versions(step)
@@ -91,6 +92,18 @@ class RunFolder:
         if self._best_score is None or checkpoint.score > self._best_score:
             checkpoints.write(checkpoint, self.path / f"{checkpoints.BEST}.npz")
             self._best_score = checkpoint.score
+
+    def _note_changes(self, stored: Config, config: Config) -> None:
+        idle.warn_on_resume(stored, config)
+        changed = {key: value for key, value in stored if value != getattr(config, key)}
+        for key, before in changed.items():
+            logging.info("%s was %r, and is now %r.", key, before, getattr(config, key))
+        if self._best_score is not None and changed.keys() & _SCORE_SETTINGS:
+            logging.warning(
+                "The task has changed, and the best checkpoint stays until an evaluation beats "
+                "the %.4g that it scored before. To start afresh, use --init_from.",
+                self._best_score,
+            )
 
     def _rewind_best(self, step: int) -> None:
         path, self._best_score = self.path / f"{checkpoints.BEST}.npz", None

@@ -81,9 +81,21 @@ def append(folder: Path, row: Mapping[str, object]) -> None:
 
 def heading(name: str) -> str:
     """`name` on one line, and such that no spreadsheet finds a formula in it."""
-    printable = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in name)
     # Where the semicolon is the separator, a spreadsheet starts a cell there despite our quotes.
-    return re.sub(r'(^|;)(?=[ "]*[-=+@])', r"\1'", printable.strip())
+    return re.sub(r'(^|;)(?=[ "]*[-=+@])', r"\1'", printable(name).strip())
+
+
+def inert(typed: str) -> str:
+    """What a user typed, as a spreadsheet should have it: a number, or else plain text."""
+    try:
+        float(typed)
+    except ValueError:
+        return heading(typed)
+    return typed
+
+
+def printable(text: str) -> str:
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
 def _load(path: Path) -> sheets.Sheet:

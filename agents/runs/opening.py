@@ -36,6 +36,9 @@ class SavedRun:
         if self.is_original:
             return formats.read_checkpoint(self.folder, self.config, name)
         if name not in (None, "latest"):
+            holder = Path(str(name)).expanduser().parent
+            if holder != Path() and (holder / CONFIG_NAME).is_file():  # It may be another run's.
+                open_run(holder).require_same_structure(self.config)
             return checkpoints.read_named(self.folder, str(name))
         if latest := checkpoints.read_latest(self.folder):
             return latest

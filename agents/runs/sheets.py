@@ -12,6 +12,7 @@ from agents.runs.errors import RunError
 from configs.errors import warn_once
 
 _SEPARATORS = ",;\t|"
+_OPTIONAL_COLUMNS = ("task/", "simulator/", "curriculum_level")
 _PHASES = ("train", "eval")
 _NEEDED = {"step", "phase", "mean_score"}
 _MAX_TITLE_LINES = 50
@@ -73,7 +74,7 @@ def _parse(text: str, standard: Sequence[str], path: Path) -> Sheet:
             raise _UnreadableError(f"line {line} has the phase {row['phase']!r}, not train or eval")
         else:
             table[line] = row
-    numeric = [name for name in columns if name in standard or name.startswith("task/")]
+    numeric = [name for name in columns if name in standard or name.startswith(_OPTIONAL_COLUMNS)]
     numeric.remove("phase")
     rows = _with_plain_numbers(table, numeric, separator)
     return Sheet(columns, sorted(rows, key=lambda row: int(row["step"])))

@@ -19,6 +19,7 @@ from agents.training.launch import Launch, awaits_score
 from agents.training.limits import require_feasible
 from configs import Config, ConfigError, loading
 from configs.grid import grid_axes
+from configs.retuned import as_begun
 from configs.schema import IF_NOT_STORED
 from configs.validation import with_given
 
@@ -37,7 +38,10 @@ class Trial:
         return " ".join(f"{key}={value}" for key, value in self.point.items())
 
     def is_finished(self) -> bool:
-        latest = checkpoints.read_latest(self.folder)
+        try:
+            latest = checkpoints.read_latest(self.folder)
+        except checkpoints.DamagedCheckpointError:  # Training it will report that as its failure.
+            return False
         if not latest or latest.step < self.config.steps:
             return False
         return not awaits_score(self.folder, self.config, latest)
@@ -72,6 +76,8 @@ def plan(
         seeded = loading.override(config, [f"seed={config.seed + index}"])
         folder = logdir / f"{_folder_name(loading.run_name(name), point)}-seed{seeded.seed}"
         trials.append(Trial(point, seeded, folder))
+    if len({trial.folder for trial in trials}) < len(trials):
+        raise ConfigError("--grid has two values that differ only in brackets or commas.")
     trials = _in_earlier_ways(trials)
     for trial in trials:
         _require_same_as_stored(trial)
@@ -88,21 +94,22 @@ def _folder_name(name: str, point: Mapping[str, str]) -> str:
 
 
 def _in_earlier_ways(trials: Sequence[Trial]) -> list[Trial]:
-    """A sweep from before a setting existed goes on without it, in the trials yet to start too.
+    """A sweep from before a setting existed, or before its preset was retuned, goes on as it began.
 
-    Such trials are known by their values, since resuming one stores every setting.
+    That holds for the trials yet to start too. Such a sweep is known by its values, since resuming
+    a trial stores every setting.
     """
     begun = [trial for trial in trials if (trial.folder / CONFIG_NAME).is_file()]
     if not begun:
         return list(trials)
     stored, wanted = open_run(begun[0].folder).config, begun[0].config
-    if any(getattr(stored, key) != value for key, value in IF_NOT_STORED.items()):
-        return list(trials)
-    ways = {
-        key: value
-        for key, value in IF_NOT_STORED.items()
-        if key not in wanted.model_fields_set and getattr(wanted, key) != value
-    }
+    ways = {key: value for key, value in as_begun(wanted, stored) if value != getattr(wanted, key)}
+    if all(getattr(stored, key) == value for key, value in IF_NOT_STORED.items()):
+        ways |= {
+            key: value
+            for key, value in IF_NOT_STORED.items()
+            if key not in wanted.model_fields_set and getattr(wanted, key) != value
+        }
     if ways:
         listed = ", ".join(f"{key}={value}" for key, value in ways.items())
         logging.info("The sweep goes on as it began, with %s.", listed)

@@ -1,6 +1,5 @@
 """What a sweep ends with: a table of its points, a row per trial, and the learning curves."""
 
-import contextlib
 import csv
 import io
 import statistics
@@ -64,24 +63,17 @@ def write(trials: Sequence[Trial], name: str, logdir: Path) -> list[Path]:
     """Writes the summary and, if any trial has a score yet, the curves. Returns the files."""
     text = io.StringIO()
     sheet = csv.writer(text)
-    sheet.writerow(["run", *map(_inert, trials[0].point), "seed", "score", "minutes"])
+    sheet.writerow(["run", *map(metrics.inert, trials[0].point), "seed", "score", "minutes"])
     for trial in trials:
-        cells = map(_inert, [trial.folder.name, *trial.point.values()])
+        cells = map(metrics.inert, [trial.folder.name, *trial.point.values()])
         figures = [f"{figure:.6g}" for figure in outcome(trial) or ()] or ["", ""]
         sheet.writerow([*cells, trial.config.seed, *figures])
     with replacing(logdir / SUMMARY_NAME) as file:
         file.write(text.getvalue().encode())
     started = [trial.folder for trial in trials if metrics.read(trial.folder)]
-    with contextlib.suppress(RunError):
+    try:
         figure = curves.draw(started, names=dict.fromkeys(started, name))
-        curves.save(figure, logdir / CURVES_NAME)
-        return [logdir / SUMMARY_NAME, logdir / CURVES_NAME]
-    return [logdir / SUMMARY_NAME]
-
-
-def _inert(text: str) -> str:
-    """Keeps a spreadsheet from running a user's text as a formula."""
-    with contextlib.suppress(ValueError):
-        float(text)
-        return text
-    return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text
+    except RunError:  # There is nothing to draw yet.
+        return [logdir / SUMMARY_NAME]
+    curves.save(figure, logdir / CURVES_NAME)
+    return [logdir / SUMMARY_NAME, logdir / CURVES_NAME]

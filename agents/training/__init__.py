@@ -1,1 +1,1 @@
-"""The simulation step, the loop around it and what a run records."""
+"""The main loop, its sources of rollouts, and what a run reports."""

@@ -117,11 +117,6 @@ def scalar_summary(values: Mapping[str, float]) -> tf.Summary:
     return tf.Summary(value=entries)
 
 
-def read_scalars(summary: bytes) -> dict[str, float]:
-    values = tf.Summary.FromString(summary).value
-    return {each.tag: each.simple_value for each in values if each.HasField("simple_value")}
-
-
 def config_summaries(config: Config, run_name: str) -> list[Any]:
     """The config for the Text and HParams views."""
     # Indented, it is a Markdown code block, in which nothing is read as markup.

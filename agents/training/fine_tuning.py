@@ -8,6 +8,7 @@ from absl import logging
 from agents.runs.checkpoints import Checkpoint
 from agents.runs.opening import open_policy
 from configs import Config, idle
+from configs.retuned import as_begun
 from configs.sections import SimulatorSettings
 from configs.validation import with_given
 
@@ -21,6 +22,7 @@ def starting_from(
 ) -> tuple[Config, Checkpoint]:
     """The config to train with and its step 0. `source` is a run or a shipped policy's name."""
     run, saved = open_policy(source, checkpoint)
+    config = as_begun(config, run.config, among=run.config.structural_changes(config))
     if (
         "scale_observ" not in config.model_fields_set
         and config.scale_observ != run.config.scale_observ

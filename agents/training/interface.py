@@ -20,6 +20,7 @@ from agents.training.launch import Launch
 from agents.training.on_cluster import on_cluster
 from agents.training.progress import Progress
 from configs import Config
+from configs.retuned import as_begun
 from configs.schema import IF_NOT_STORED
 from envs.vector.workers import InProcessWorker
 
@@ -79,6 +80,8 @@ def train(
     folder, initial = Path(folder).expanduser().absolute(), None
     if (folder / CONFIG_NAME).is_file():
         config = _continuing(config, folder)
+        if init_from:
+            logging.warning("init_from has no effect, since %s is resumed.", folder)
     elif init_from:
         config, initial = starting_from(init_from, checkpoint, config)
     launch = Launch(config, folder, initial, workers=num_workers)
@@ -110,6 +113,7 @@ def _continuing(config: Config, folder: Path) -> Config:
             f"{folder} is a run of the original, which is never written to. "
             "Train in another folder, with this one as init_from."
         )
+    config = as_begun(config, run.config)
     unset = IF_NOT_STORED.keys() - config.model_fields_set
     config = config.model_copy(update={key: getattr(run.config, key) for key in unset})
     run.require_same_structure(config)

@@ -5,7 +5,7 @@ from absl import logging
 
 from configs import Config
 from configs.built_in import NETWORKS
-from envs.images import TOP_LEVEL, Packing, find_images
+from envs.images import MAX_PIXEL, Packing, find_images
 from envs.spaces import Spaces
 
 _AGENTS_SHOWN = 8
@@ -48,7 +48,7 @@ def pictures(packing: Packing, frames: np.ndarray) -> dict[str, np.ndarray]:
     for image, levels in zip(
         packing.images, packing.unpack(frames[:_AGENTS_SHOWN])[1], strict=True
     ):
-        framed = np.pad(levels, [(0, 0), (0, 1), (0, 1), (0, 0)], constant_values=TOP_LEVEL)
+        framed = np.pad(levels, [(0, 0), (0, 1), (0, 1), (0, 0)], constant_values=MAX_PIXEL)
         strip = np.hstack(list(framed))
         colours = 3 if strip.shape[2] >= 3 else 0
         rows = [strip[..., :3]] if colours else []

@@ -1,5 +1,4 @@
-# For the robots that can fall. With plain noise, less entropy or smaller updates, some seeds settle
-# for standing still, or for one long dive.
+# Explores by gSDE, in larger updates. It suits a robot that plain noise teaches only to stand.
 base: _fast
 train_length: 500
 entropy_coef: 0.008

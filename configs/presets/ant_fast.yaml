@@ -1,6 +1,8 @@
 # Ant, tuned for speed
-base: _fast
+base: _fast_mirrored
 env: AntBulletEnv-v0
-steps: 1.6e6
-train_length: 500
-entropy_coef: 0.008
+steps: 1e6
+# Standing earns nearly 1 a step, and this makes it less of a temptation.
+reward_shift: -0.5
+discount: 0.98
+entropy_coef: 0.006

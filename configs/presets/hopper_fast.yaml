@@ -1,6 +1,5 @@
 # Hopper, tuned for speed
-base: _fast_sde
-env: HopperBulletEnv-v0
-steps: 2.4e6
-# It finds hopping soon enough, and then falls too often.
-reward_shift: 0.25
+base: hopper_demo
+steps: 1.5e6
+# More noise than the demo's, so that it goes on looking for a faster gait.
+entropy_coef: 0.009

@@ -8,6 +8,8 @@ env_args:
   urdf_version: rainbow_dash_v0
   use_signal_in_observation: true  # Without it the policy must guess the phase of the trot.
   use_angle_in_observation: true
-steps: 1.2e6
+steps: 9e5
+mirror: true
+minibatch_size: 512
 # With a shorter horizon it learns to rush and fall.
 discount: 0.995

@@ -10,13 +10,13 @@ import gymnasium
 
 from configs.errors import nearest
 from envs.compat import interfaces
-from envs.compat.interfaces import NOT_FILMED, takes, takes_any
+from envs.compat.interfaces import NOT_FILMED, has_parameter, takes_any
 from envs.compat.old_gym import OldGymEnv
 from envs.errors import EnvError
 from envs.quiet import silenced
 
 # The constructor arguments with which old environments open their window.
-_WINDOW_ARGUMENTS = ("render", "renders", "gui")
+WINDOW_ARGUMENTS = ("render", "renders", "gui")
 # These keep to Gymnasium's interface, and never use PyBullet's default client.
 _TIDY_PACKAGES = ("envs.", "gymnasium.")
 
@@ -92,7 +92,7 @@ def _call(
 ) -> Any:
     is_new = isinstance(constructor, type) and issubclass(constructor, gymnasium.Env)
     may_take_mode = (is_new or is_registered) and takes_any(constructor)
-    if mode and (takes(constructor, "render_mode") or may_take_mode):
+    if mode and (has_parameter(constructor, "render_mode") or may_take_mode):
         try:
             return constructor(**kwargs, render_mode=mode)
         except Exception as error:
@@ -101,7 +101,7 @@ def _call(
                 if mode == "rgb_array":
                     error.add_note(f"If it does not support render_mode='rgb_array', {NOT_FILMED}.")
                 raise
-    window = {name: True for name in _WINDOW_ARGUMENTS if takes(constructor, name)}
+    window = {name: True for name in WINDOW_ARGUMENTS if has_parameter(constructor, name)}
     return constructor(**(kwargs | window if mode == "human" else kwargs))
 
 
@@ -109,8 +109,8 @@ def _opens_window(constructor: Constructor) -> bool:
     """PyBullet's window shows the robot whether or not the environment has a `render`."""
     from envs.compat.internals.default_client import has_window
 
-    names = (*_WINDOW_ARGUMENTS, "render_mode")
-    return has_window() or any(takes(constructor, name) for name in names)
+    names = (*WINDOW_ARGUMENTS, "render_mode")
+    return has_window() or any(has_parameter(constructor, name) for name in names)
 
 
 def _is_stock(constructor: Constructor) -> bool:

@@ -19,7 +19,7 @@ _METHODS = ("reset", "step", "seed", "render", "close")
 _FRAMEWORKS = ("gym.core", "gymnasium.core", "gymnasium.wrappers.common")
 
 
-def takes(function: Callable[..., Any], name: str) -> bool:
+def has_parameter(function: Callable[..., Any], name: str) -> bool:
     return name in inspect.signature(function).parameters
 
 
@@ -74,8 +74,8 @@ class Calls:
         # An old `reset(**kwargs)` would swallow the seed, and a new one hands it on.
         is_new = isinstance(env, gymnasium.Env)
         reset = env.reset if is_new else self._core.reset
-        self._takes_seed = takes(reset, "seed") or (is_new and takes_any(reset))
-        self._takes_options = is_new and takes(reset, "options")
+        self._takes_seed = has_parameter(reset, "seed") or (is_new and takes_any(reset))
+        self._takes_options = is_new and has_parameter(reset, "options")
 
     def reset(self, seed: int | None, options: Any) -> tuple[Any, dict[str, Any]]:
         arguments = {}
@@ -110,7 +110,7 @@ class Calls:
             # Gymnasium's wrappers cannot hand a mode on, so they are passed by.
             drawing = (each for each in layers(self._env) if defines(type(each), "render"))
             for layer in (self._env, next(drawing, self._env)):
-                if mode and takes(layer.render, "mode"):
+                if mode and has_parameter(layer.render, "mode"):
                     return layer.render(mode=mode)
             return self._env.render()
         except NotImplementedError:  # What the base classes do.

@@ -20,6 +20,7 @@ from envs.arguments import (
 from envs.bullet import RenderMode
 
 LEGS = ("front_left", "front_right", "hind_left", "hind_right")
+MAX_SUBSTEPS = 100
 
 T = TypeVar("T")
 
@@ -104,7 +105,7 @@ class QuadrupedArguments(RobotArguments):
     push_speed: NonNegative
 
     control_period: Annotated[Positive, pydantic.Field(ge=0.001, le=0.1)] = 0.02
-    substeps: Annotated[Count, pydantic.Field(le=100)] = 4
+    substeps: Annotated[Count, pydantic.Field(le=MAX_SUBSTEPS)] = 4
     action_scale: Positive = 0.5
     commands: CommandSource = "random"
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from envs.bullet import pybullet
 from envs.errors import EnvError
-from envs.legged.arguments import QuadrupedArguments
+from envs.legged.arguments import MAX_SUBSTEPS, QuadrupedArguments
 from envs.legged.description.loading import load_tree
 from envs.legged.model import GRAVITY, QuadrupedModel
 
@@ -25,9 +25,10 @@ def require_stable_motors(model: QuadrupedModel, arguments: QuadrupedArguments) 
     while model.instability(stiffness, damping, arguments.control_period / substeps) > 1:
         substeps = math.ceil(1.2 * substeps)
     if substeps > arguments.substeps:
+        advice = f", or raise substeps to {substeps}" if substeps <= MAX_SUBSTEPS else ""
         raise EnvError(
             "The motors are too stiff for the physics step, and would shake the robot apart. "
-            f"Lower damping and stiffness, or raise substeps to {substeps}."
+            f"Lower damping and stiffness{advice}."
         )
 
 

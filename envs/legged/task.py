@@ -65,6 +65,7 @@ class QuadrupedEnv(BulletEnv):
         self.action_space = gymnasium.spaces.Box(-1.0, 1.0, (len(model.joints),))
         self.action_names = model.joint_names
         self.curriculum_level = 0
+        self._judge = LevelJudge(arguments.control_period, self._scale.speed)
         self._progress = 1.0
         self._conditions: Conditions | None = None
 
@@ -86,7 +87,7 @@ class QuadrupedEnv(BulletEnv):
         self._source = self._command_source()
         self._clock = Clock(given.step_frequency, period, random.uniform(0, math.tau))
         self._tracking = commands.Tracking(self._stride_steps, period)
-        self._judge = LevelJudge(period, self._scale.speed)
+        self._judge.begin_episode()
         self._steps = 0
         self._next_push = random.uniform(*given.push_interval)
         self._observer = Observer(self._layouts, given.sensor_noise, random)
@@ -101,6 +102,8 @@ class QuadrupedEnv(BulletEnv):
     def step(  # type: ignore[override]
         self, action: np.ndarray
     ) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        if not self._conditions:
+            raise gymnasium.error.ResetNeeded("Call reset() before step().")
         given, robot, late = self._arguments, self._robot, self._late_substeps
         values = self._clipped(action)
         targets = self._gait.targets(self._clock.reading, self._command, values)
@@ -159,7 +162,10 @@ class QuadrupedEnv(BulletEnv):
         action = np.asarray(action)
         if action.shape != self.action_space.shape:
             raise ValueError(f"The action has shape {action.shape}, not {self.action_space.shape}.")
-        return [1.0 if each > 1.0 else -1.0 if each < -1.0 else each for each in action.tolist()]
+        values = action.tolist()
+        if math.isnan(sum(values)):
+            raise ValueError(f"The action holds NaN: {values}.")
+        return [1.0 if each > 1.0 else -1.0 if each < -1.0 else each for each in values]
 
     def _draw_conditions(self) -> Conditions:
         given, random = self._arguments, self.np_random

@@ -12,7 +12,7 @@ import cloudpickle
 import psutil
 
 from envs.compat.internals import zero_pages
-from envs.machine import WORKER_VARIABLE
+from envs.machine import worker_environment
 from envs.vector.group import EnvRecipe
 
 _PROGRAM = "from envs.vector.footprint import _report; _report()"
@@ -34,18 +34,12 @@ class Footprint(NamedTuple):
 
 def measure(recipe: EnvRecipe) -> Footprint | None:
     """Takes a second or two. None if the environment fails, which the workers will explain."""
-    variables = {
-        "PYTHONPATH": os.pathsep.join(path or "." for path in sys.path),
-        "OMP_NUM_THREADS": "1",
-        "OPENBLAS_NUM_THREADS": "1",
-        WORKER_VARIABLE: "1",
-    }
     try:
         done = subprocess.run(
             [sys.executable, "-P", "-c", _PROGRAM],
             input=cloudpickle.dumps(recipe),
             capture_output=True,
-            env=os.environ | variables,
+            env=worker_environment(),
             timeout=_PATIENCE_SECONDS,
         )
     except (subprocess.TimeoutExpired, pickle.PicklingError, TypeError):

@@ -22,7 +22,7 @@ import cloudpickle
 from configs.errors import ConfigError
 from envs.compat.internals import zero_pages
 from envs.errors import EnvCrashError, EnvError
-from envs.machine import WORKER_VARIABLE
+from envs.machine import worker_environment
 from envs.spaces import Spaces
 from envs.vector.group import EnvGroup, EnvRecipe
 
@@ -120,18 +120,12 @@ class ProcessWorker:
         self._connection = Connection(near.detach())
         self._readable = select.poll()  # Connection.poll would build one for every step.
         self._readable.register(self._connection, select.POLLIN)
-        variables = {
-            "PYTHONPATH": os.pathsep.join(path or "." for path in sys.path),
-            "OMP_NUM_THREADS": "1",
-            "OPENBLAS_NUM_THREADS": "1",
-            WORKER_VARIABLE: "1",
-        }
         with remote:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-c", _PROGRAM, str(remote.fileno())],
                 stdin=subprocess.PIPE,
                 pass_fds=[remote.fileno()],
-                env=os.environ | variables,
+                env=worker_environment(),
                 process_group=0,  # Ctrl-C is for the trainer alone.
             )
         self._send(first_message)

@@ -11,7 +11,6 @@ import tensorflow.compat.v1 as tf
 from agents.model import graph
 from agents.ppo.algorithm import PPOAlgorithm
 from agents.rollout.rollout import Transition
-from agents.training.events import read_scalars
 from configs import Config
 from configs.schema import ORIGINAL_WAYS
 from envs.vector.in_graph import InGraphBatchEnv
@@ -76,7 +75,8 @@ def replay(recording, junk_values):
             sess.run(tf.global_variables_initializer())
             graph.assign(sess, algorithm.variables, start)
             sess.run(algorithm.collector.running.replace(memory, length))
-            scalars = read_scalars(sess.run(update))
+            values = tf.Summary.FromString(sess.run(update)).value
+            scalars = {each.tag: each.simple_value for each in values}
             yield sess.run(algorithm.variables), scalars
 
 

@@ -101,3 +101,10 @@ def test_bad_settings_get_one_line_that_names_the_cause(overrides, message):
         load("pendulum", overrides.split())
     assert message in str(caught.value)
     assert "\n" not in str(caught.value)
+
+
+def test_reward_weights_add_to_those_of_the_base(tmp_path):
+    path = tmp_path / "mine.yaml"
+    path.write_text("base: a1_rough\nenv_args: {reward_weights: {slip: -9}}")
+    inherited = load("a1_rough").env_args["reward_weights"]
+    assert load(path).env_args["reward_weights"] == inherited | {"slip": -9}

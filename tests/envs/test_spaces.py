@@ -67,3 +67,9 @@ def test_actions_come_out_in_the_environments_form():
 def test_refuses_a_space_by_name(observ, action, named):
     with pytest.raises(EnvError, match=f"{named} is not supported"):
         Spaces.of(observ, action)
+
+
+@pytest.mark.parametrize("value", [1, 6])
+def test_a_discrete_observation_outside_its_space_is_refused(value):
+    with pytest.raises(ValueError, match=f"observation {value} lies outside"):
+        Spaces.of(spaces.Discrete(4, start=2), BOX).flatten_observ(value)

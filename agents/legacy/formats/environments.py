@@ -7,8 +7,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from absl import logging
+
 from agents.legacy.formats.tagged_yaml import Instance, Name, Partial, is_plain
 from configs import ConfigError
+from envs.compat.constructing import WINDOW_ARGUMENTS
+from envs.our_tasks import OUR_TASKS
 
 # A class has no registered time limit, whereas the id that replaces it has.
 NO_TIME_LIMIT = 2**31 - 1
@@ -48,7 +52,6 @@ _SUCCESSORS: dict[str, tuple[str, dict[str, Any]]] = {
     r"(Inverted(?:Double)?Pendulum)-v[1-3]": ("v4", {}),
     r"(Pusher)-v[0-2]": ("v5", {}),
 }
-_WINDOW_ARGUMENTS = ("render", "renders")
 _LOGGING_ARGUMENTS = ("log_path", "num_steps_to_log")
 
 
@@ -68,7 +71,10 @@ def translate(env: Any) -> Environment:
     if not is_stock:
         return by_reference(env)
     id = _STOCK_IDS[name.last]
-    keywords = minitaur_arguments(keywords) if id in MINITAUR_CLASSES else keywords
+    if id in MINITAUR_CLASSES:
+        keywords = minitaur_arguments(keywords)
+    elif id in OUR_TASKS:
+        keywords = {key: each for key, each in keywords.items() if key not in WINDOW_ARGUMENTS}
     return _with_plain_arguments(id, positional, keywords | {"max_episode_steps": NO_TIME_LIMIT})
 
 
@@ -95,10 +101,12 @@ def minitaur_arguments(stock: Mapping[str, Any]) -> dict[str, Any]:
         key: value
         for key, value in stock.items()
         # Each limit is infinite by default.
-        if key not in (*_WINDOW_ARGUMENTS, *_LOGGING_ARGUMENTS) and value != math.inf
+        if key not in (*WINDOW_ARGUMENTS, *_LOGGING_ARGUMENTS) and value != math.inf
     }
     if "urdf_root" in ours and not Path(str(ours["urdf_root"])).is_dir():
-        del ours["urdf_root"]  # Another machine's pybullet_data.
+        root = str(ours.pop("urdf_root"))
+        if "pybullet_data" not in root:  # Another machine's pybullet_data holds the same robot.
+            logging.warning("There is no urdf_root %s here. Using PyBullet's own Minitaur.", root)
     if "env_randomizer" in ours:
         given = ours["env_randomizer"] or []
         randomizers = list(given) if isinstance(given, list | tuple) else [given]
@@ -144,7 +152,7 @@ def _with_plain_arguments(
         positional
     )
     # Otherwise every worker would open a window.
-    return Environment(reference, args | {k: False for k in _WINDOW_ARGUMENTS if k in args}, lost)
+    return Environment(reference, args | {k: False for k in WINDOW_ARGUMENTS if k in args}, lost)
 
 
 def _with_lists(value: Any) -> Any:

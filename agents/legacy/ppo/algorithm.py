@@ -5,7 +5,7 @@ from typing import Any
 import tensorflow.compat.v1 as tf
 
 from agents.legacy import program_config
-from agents.legacy.tensorflow_mode import current_shapes_and_control_flow
+from agents.model.tensorflow_mode import current_shapes_and_control_flow
 from agents.ppo import algorithm as real
 from configs import Config
 

@@ -8,10 +8,10 @@ from typing import Any
 import tensorflow.compat.v1 as tf
 
 from agents.legacy.formats.settings import ORIGINAL_GRU_UNITS
-from agents.legacy.tensorflow_mode import current_shapes_and_control_flow
 from agents.model.action_heads import Gaussian
 from agents.model.layers import Layers
 from agents.model.networks import Network, network_class
+from agents.model.tensorflow_mode import current_shapes_and_control_flow
 from agents.model.value_heads import SquaredValue
 from configs.validation import validate
 

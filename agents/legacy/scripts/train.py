@@ -16,8 +16,8 @@ from agents.legacy.formats import tf_checkpoints
 from agents.legacy.ppo import PPOAlgorithm
 from agents.legacy.scripts import networks, utility
 from agents.legacy.scripts.wrapped_env import create_environment
-from agents.legacy.tensorflow_mode import current_shapes_and_control_flow
 from agents.model.graph import session_config
+from agents.model.tensorflow_mode import current_shapes_and_control_flow
 from agents.ppo import algorithm
 from agents.runs import checkpoints
 from agents.runs.folder import CONFIG_NAME
@@ -61,6 +61,8 @@ def _continuing(config: Config, folder: Path) -> Launch:
         return Launch(config, folder)
     beside = folder.resolve().with_name(f"{folder.resolve().name}-continued")
     logging.warning("%s stays as it is. The run continues in %s.", folder, beside)
+    if checkpoints.numbered(beside):
+        return _continuing(config, beside)
     return Launch(config, beside, tf_checkpoints.read_checkpoint(folder, config))
 
 

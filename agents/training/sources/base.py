@@ -11,10 +11,10 @@ import numpy as np
 import tensorflow.compat.v1 as tf
 
 from agents.evaluation.actor import Actor, load
-from agents.legacy.tensorflow_mode import current_shapes_and_control_flow
 from agents.model import graph
 from agents.model.numpy_actor import NumpyActor
 from agents.model.summaries import Metrics
+from agents.model.tensorflow_mode import current_shapes_and_control_flow
 from agents.ppo.learner import NOT_FINITE, Learner, UpdateMetrics
 from agents.ppo.workload import threads_per_operation
 from agents.training import sight

@@ -10,11 +10,11 @@ from agents.model import graph
 from agents.model.numpy_actor import NumpyActor
 from agents.ppo.learner import UpdateMetrics
 from agents.rollout.rollout import Rollout
+from agents.simulator.algorithm import SimulatedAlgorithm
 from agents.simulator.batch_env import SimulatedBatchEnv
 from agents.simulator.checking import Check
 from agents.simulator.ensemble import Ensemble
 from agents.simulator.real_steps import RealSteps, Steps
-from agents.simulator.rehearsal import Rehearsal
 from agents.training.sources.workers import WorkerSource
 from configs.sections import SimulatorSettings
 from envs.symmetry import Symmetry
@@ -39,7 +39,7 @@ class SimulatedSource(WorkerSource):
         self._check = Check.of(real, self._predict)
         for left in reversed(range(config.simulator_updates)):
             wanted = {self._detailed: detailed and not left}
-            scalars, details = self._run(self.sess.run, self._rehearse, wanted)
+            scalars, details = self._run(self.sess.run, self._simulated_update, wanted)
         scalars |= {"simulator/loss": loss, **(self._check.errors() if self._check else {})}
         return UpdateMetrics(scalars, details)
 
@@ -69,7 +69,9 @@ class SimulatedSource(WorkerSource):
             ensemble, config.simulator_agents, config.simulator_horizon, config.seed
         )
         self._variables = ensemble.variables | {graph.name_of(env.ticks): env.ticks}
-        self._rehearse = Rehearsal(config, self.learner, env).update(self._detailed)
+        self._simulated_update = SimulatedAlgorithm(config, self.learner, env).update(
+            self._detailed
+        )
 
         def rows(spec: tf.TensorSpec) -> tf.Tensor:
             return tf.placeholder(spec.dtype, [None, *spec.shape])

@@ -36,6 +36,18 @@ def test_a_trace_shows_what_the_policy_does_with_its_observations(tmp_path):
     np.testing.assert_allclose(trace.action, actions, atol=1e-5)
 
 
+def test_a_checkpoint_of_a_run_with_other_networks_is_refused(tmp_path):
+    spaces = Spaces.of_env(small_tasks.Keyed())
+    relu, tanh = (random_run(tmp_path / each, spaces, activation=each) for each in ("relu", "tanh"))
+    with pytest.raises(agents.RunError, match="'activation' is 'tanh'"):
+        agents.Policy.load(tanh, str(relu / "model.ckpt-100.npz"))
+
+
+def test_a_negative_temperature_is_refused():
+    with pytest.raises(ValueError, match="temperature must be 0 or more"):
+        agents.Policy.load("hopper_fast").act(np.zeros((1, 15)), temperature=-1)
+
+
 def test_the_shipped_trot_is_one_trajectory_until_its_start_varies(caplog):
     def trot(**overrides):
         policy, short = agents.Policy.load("trotting_fast"), {"max_length": 5}

@@ -109,6 +109,13 @@ def test_an_unknown_randomizer_is_left_out_with_a_warning(changed, caplog):
     assert "env_randomizer" in caplog.text
 
 
+def test_a_stock_walker_loses_the_argument_for_its_window(changed):
+    hopper = "pybullet_envs.gym_locomotion_envs.HopperBulletEnv"
+    assert list(changed(partial(hopper, "{render: false}")).config.env_args) == [
+        "max_episode_steps"
+    ]
+
+
 def test_a_stock_class_needs_no_trust(changed):
     run = changed(partial("pybullet_envs.bullet.kukaGymEnv.KukaGymEnv", "{renders: true}"))
     assert (run.config.env, run.config.env_args["renders"]) == ("KukaBulletEnv-v0", False)

@@ -100,3 +100,9 @@ def test_a_path_into_another_folder_is_not_taken_for_this_one(tmp_path):
     (tmp_path / "other").mkdir()
     save(tmp_path, 1, "best")
     assert checkpoints.read_named(tmp_path, str(save(tmp_path / "other", 2, "best"))).step == 2
+
+
+def test_a_renamed_copy_is_read_and_not_its_namesake(tmp_path):
+    save(tmp_path, 1, "best")
+    save(tmp_path, 2).rename(tmp_path / "best.npz")
+    assert checkpoints.read_named(tmp_path, "best.npz").step == 2

@@ -1,6 +1,7 @@
 """Planning a sweep and reporting on it, without Ray."""
 
 import csv
+import dataclasses
 
 import numpy as np
 import pytest
@@ -10,7 +11,8 @@ from agents.runs.errors import RunError
 from agents.runs.folder import RunFolder
 from agents.sweep import report
 from agents.sweep.plan import plan
-from configs import ConfigError
+from configs import ConfigError, load
+from configs.retuned import EARLIER
 from configs.schema import IF_NOT_STORED
 from envs.errors import EnvError
 
@@ -112,6 +114,24 @@ def test_text_stays_text_in_the_summary(tmp_path):
     (summary,) = report.write(trials, "pendulum", tmp_path)
     (row,) = csv.DictReader(summary.read_text().splitlines())
     assert (row["weight_summaries.all"], row["init_logstd"]) == ("'=1+1", "-2")
+
+
+def test_a_sweep_from_before_its_preset_was_retuned_goes_on_as_it_began(tmp_path):
+    (first,) = plan("ant_fast", [], [], 1, tmp_path)
+    earlier = load(EARLIER / "ant_fast.1.yaml")
+    assert earlier.steps != first.config.steps
+    train_in_name(dataclasses.replace(first, config=earlier), 1)
+    trials = plan("ant_fast", [], [], 2, tmp_path)
+    assert [dict(trial.config) for trial in trials] == [dict(earlier, seed=s) for s in (0, 1)]
+    assert [trial.is_finished() for trial in trials] == [True, False]
+
+
+def test_a_damaged_trial_does_not_stop_the_others(tmp_path):
+    damaged, whole = plan("t2t_cartpole", [], [], 2, tmp_path)
+    for trial in (damaged, whole):
+        train_in_name(trial, 1)
+    next(damaged.folder.glob("*.npz")).write_bytes(b"junk")
+    assert "1/2" in report.table([damaged, whole])
 
 
 def test_a_sweep_from_before_a_setting_existed_goes_on_as_it_began(tmp_path):

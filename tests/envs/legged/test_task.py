@@ -260,3 +260,14 @@ def test_an_episode_moves_the_level_by_its_error(error, level):
     for _ in range(1000):
         reached = judge.next_level(reached, error, fell=False)
     assert reached == level
+
+
+def test_short_episodes_are_judged_together():
+    judge, levels = LevelJudge(period=0.02, speed_unit=1.0), [0]
+    for _ in range(4):
+        judge.begin_episode()
+        level = levels[-1]
+        for _ in range(300):
+            level = judge.next_level(level, 0.01, fell=False)
+        levels.append(level)
+    assert levels == [0, 0, 1, 1, 2]

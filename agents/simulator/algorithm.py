@@ -14,7 +14,7 @@ from configs import Config
 from configs.sections import ActionSettings, CollectSettings
 
 
-class Rehearsal:
+class SimulatedAlgorithm:
     """An algorithm for `simulate`. Its steps are not counted, and do not move the normalizers."""
 
     def __init__(self, config: Config, learner: Learner, env: SimulatedBatchEnv) -> None:
