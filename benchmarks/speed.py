@@ -22,6 +22,7 @@ import configs
 import envs
 from benchmarks import bare_steps, camera_work, cluster_costs, minitaur_steps, walker_steps
 from benchmarks.watched_run import median_speed, watch
+from configs.retuned import EARLIER
 from envs.bullet import pybullet
 from envs.machine import usable_cores
 
@@ -172,16 +173,16 @@ def scale() -> Lines:
 
 
 def ray() -> Lines:
-    stretch = 4 * 8192
-    before = speed("hopper_fast", [], stretch)
+    config, stretch = str(EARLIER / "hopper_fast.1.yaml"), 4 * 8192  # Its updates are large.
+    before = speed(config, [], stretch)
     on_ray = {
-        latency: speed("hopper_fast", [], stretch, ray_address="local", latency=latency)
+        latency: speed(config, [], stretch, ray_address="local", latency=latency)
         for latency in (0, 0.05)
     }
-    local = statistics.mean([before, speed("hopper_fast", [], stretch)])
+    local = statistics.mean([before, speed(config, [], stretch)])
     for latency, actors in on_ray.items():
         yield (
-            f"hopper_fast on Ray, {1000 * latency:.0f} ms added to every message: "
+            f"Hopper on Ray, {1000 * latency:.0f} ms added to every message: "
             f"{actors / local:.0%} of local ({actors:.0f} and {local:.0f} steps/s)"
         )
 

@@ -11,6 +11,7 @@ from configs.schema import Config
 # Only the first weights and the first penalty depend on these.
 _STARTING_VALUES = ("init_mean_factor", "init_logstd", "kl_init_penalty")
 _READ_IN_PLAYBACK = ("env", "env_args", "max_length", "eval_temperature", "worker_timeout")
+_BELOW_MAX_LENGTH = "unless it is below max_length"
 
 
 def reasons(config: Config) -> dict[str, str]:
@@ -41,7 +42,7 @@ def reasons(config: Config) -> dict[str, str]:
         (
             "train_length",
             (config.train_length or 0) >= config.max_length,
-            "unless it is below max_length",
+            _BELOW_MAX_LENGTH,
         ),
         (
             "minibatch_order",
@@ -73,6 +74,8 @@ def warn_of_layers(config: Config, given: Iterable[str], inherited: Config) -> N
         if getattr(config, key) != Config.model_fields[key].default
         # Whoever turns evaluation off means to silence its settings.
         and (config.eval_episodes or not key.startswith("eval_"))
+        # Nor is anything lost if episodes end sooner than `train_length` would cut them.
+        and idle[key] != _BELOW_MAX_LENGTH
     }
     concerned = {key: idle[key] for key in idle if key in given or key in silenced}
     if concerned.get("train_length", "").startswith("unless time_limit") and config.train_length:

@@ -9,7 +9,7 @@ from absl import flags
 from agents.cli.command import UsageError
 
 if TYPE_CHECKING:
-    from configs import Config
+    from agents.runs.opening import SavedRun
 
 _ENDLESS_STEPS = 10**9
 _LONGEST_ROUTE_SECONDS = 3600
@@ -26,14 +26,15 @@ def define(values: flags.FlagValues) -> None:
     )
 
 
-def overrides(values: flags.FlagValues, config: "Config") -> list[str]:
-    """What the flags change in `config`. Pushes are off, since they would look like stumbles."""
+def overrides(values: flags.FlagValues, run: "SavedRun", given: list[str]) -> list[str]:
+    """What the flags change in the run. Pushes are off, since they would look like stumbles."""
     if not values.drive and values.commands is None:
         return []
     if values.drive and values.commands is not None:
         raise UsageError("Give either --drive or --commands.")
     if values.drive and not values.gui:
         raise UsageError("--drive needs --gui, whose window takes the keys.")
+    config = run.adjusted(given)
     if not config.env.endswith("QuadrupedEnv-v0"):
         raise UsageError(
             f"{config.env} follows no commands. --drive and --commands are for the configs that "

@@ -73,7 +73,7 @@ def _visualize(arguments: list[str]) -> None:
     from agents.evaluation.restoring import playing_config
 
     run = policy_flags.chosen_run(FLAGS)
-    steering = steering_flags.overrides(FLAGS, run.adjusted(overrides))
+    steering = steering_flags.overrides(FLAGS, run, overrides)
     config = playing_config(run, [*steering, *overrides], FLAGS.trust_config)
     options = PlaybackOptions(
         outdir=Path(FLAGS.outdir).expanduser() if FLAGS.outdir else None,
