@@ -2,8 +2,8 @@
 base: _minitaur_fast
 env: MinitaurBulletEnv-v0
 env_args:
-  top_paid_speed: 1.8
-  drift_weight: 1.5
+  top_paid_speed: 1.6
+  drift_weight: 1
   randomize:
     base_mass: [0.8, 1.2]
     leg_mass: [0.8, 1.2]
@@ -11,11 +11,11 @@ env_args:
     foot_friction: [0.8, 1.5]
     battery_voltage: [14.8, 16.8]
     motor_damping: [0, 0.01]
-    control_latency: [0, 0.024]
-steps: 5e5
+    control_latency: [0, 0.028]  # So that 20 ms is not the hardest that it has met.
+steps: 6e5
 mirror: true
-# Each step upright earns this too, so that a fall costs more than haste gains.
-reward_shift: 0.015
+# Each step upright earns this too. With a fifth of it, haste is worth a fall in every sixth episode.
+reward_shift: 0.08
 discount: 0.985
 gae_lambda: 0.92
 minibatch_size: 512
