@@ -2,8 +2,8 @@
 base: _minitaur_fast
 env: MinitaurBulletEnv-v0
 env_args:
-  top_paid_speed: 1.6
-  drift_weight: 1
+  top_paid_speed: 1.5
+  drift_weight: 1.5
   randomize:
     base_mass: [0.8, 1.2]
     leg_mass: [0.8, 1.2]
@@ -14,8 +14,8 @@ env_args:
     control_latency: [0, 0.028]  # So that 20 ms is not the hardest that it has met.
 steps: 6e5
 mirror: true
-# Each step upright earns this too. With a fifth of it, haste is worth a fall in every sixth episode.
-reward_shift: 0.08
+# Each step upright earns this too. With less it risks falls, and with much more it learns slowly.
+reward_shift: 0.03
 discount: 0.985
 gae_lambda: 0.92
 minibatch_size: 512
