@@ -8,7 +8,7 @@ env_args:
   urdf_version: rainbow_dash_v0
   use_signal_in_observation: true  # Without it the policy must guess the phase of the trot.
   use_angle_in_observation: true
-steps: 9e5
+steps: 7e5
 mirror: true
 minibatch_size: 512
 # With a shorter horizon it learns to rush and fall.
