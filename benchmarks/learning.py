@@ -15,6 +15,7 @@ from agents.runs.folder import CONFIG_NAME
 from agents.runs.opening import PRETRAINED, SavedRun, open_run
 from benchmarks.watched_run import Sample, watch
 from configs import loading
+from envs.errors import EnvError
 from envs.registry import OUR_TASKS, STOCK_PREFIX
 
 LOGDIR = flags.DEFINE_string("logdir", "runs/results", "Where the runs go.")
@@ -27,6 +28,15 @@ EPISODES = 20
 def score(run: SavedRun, *overrides: str) -> float:
     episodes = show(run.adjusted(overrides), run.checkpoint(), PlaybackOptions(episodes=EPISODES))
     return statistics.mean(episode.score for episode in episodes)
+
+
+def stock_score(run: SavedRun) -> str:
+    if run.config.env not in OUR_TASKS:
+        return "same"
+    try:
+        return f"{score(run, f'env={STOCK_PREFIX}{run.config.env}'):.4g}"
+    except EnvError as error:  # The config may use an argument that only our task has.
+        return str(error)
 
 
 def memory_growth(samples: list[Sample]) -> float:
@@ -62,8 +72,7 @@ def measure(name: str) -> str:
     median, run = sorted(results, key=lambda result: result[0])[(len(results) - 1) // 2]
     if SHIP.value:
         ship(run, name)
-    env = run.config.env
-    stock = f"{score(run, f'env={STOCK_PREFIX}{env}'):.4g}" if env in OUR_TASKS else "same"
+    stock = stock_score(run)
     each = ", ".join(f"{result[0]:.4g}" for result in results)
     minutes = statistics.median(result[1].checkpoint().seconds / 60 for result in results)
     return f"| `{name}` | {median:.4g} | {each} | {stock} | {run.config.steps:,} | {minutes:.1f} |"
