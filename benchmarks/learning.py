@@ -20,7 +20,7 @@ from envs.registry import OUR_TASKS, STOCK_PREFIX
 
 LOGDIR = flags.DEFINE_string("logdir", "runs/results", "Where the runs go.")
 SEEDS = flags.DEFINE_integer("seeds", 3, "How many seeds to train. Tune on others.")
-FIRST_SEED = flags.DEFINE_integer("first_seed", 0, "The first of them.")
+FIRST_SEED = flags.DEFINE_integer("first_seed", 101, "The first of them.")
 SHIP = flags.DEFINE_bool("ship", False, "Makes the median seed the pretrained policy.")
 EPISODES = 20
 
