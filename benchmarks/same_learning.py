@@ -32,7 +32,9 @@ def original_episodes(config: configs.Config, python: str, log: Path) -> np.ndar
     if not log.exists():
         script = str(Path(__file__).with_name("train_original.py"))
         command = [python, script, str(config.seed), json.dumps(config.model_dump(include=SHARED))]
-        log.write_bytes(subprocess.run(command, check=True, capture_output=True).stdout)
+        with log.with_suffix(".stderr").open("w") as chatter:
+            run = subprocess.run(command, check=True, stdout=subprocess.PIPE, stderr=chatter)
+        log.write_bytes(run.stdout)
     return np.array(re.findall(r"^episode (\S+) (\S+)$", log.read_text(), re.MULTILINE), float)
 
 
