@@ -23,14 +23,24 @@ GROUPS = {
     "The original's, with its settings. Most take hours": ("*",),
 }
 RESULTS = {
+    "a1_rough": Result("0.096", 25.3),
+    "a1_walk": Result("0.058", 7.6),
+    "ant_fast": Result("3310", 6.3),
     "camera_reach": Result("98.5%", 1.9),
+    "cheetah_fast": Result("3013", 9.5),
+    "hopper_demo": Result("2577", 1.4),
+    "hopper_fast": Result("2688", 6.4),
     "kuka_diverse": Result("41%", 40),
+    "minitaur_fast": Result("26.5", 21.8),
+    "minitaur_robust": Result("18.6", 31.5),
     "simulated_cheetah": Result("1185", 7.6),
     "simulated_pendulum": Result("-154", 0.5),
+    "walker_fast": Result("2527", 3.4),
 }
 _LEGEND = (
-    "* is shown to learn, with that score (or success rate) after so many minutes on one core.\n"
-    "  The others have not been trained to their end."
+    "* is shown to learn, with that score or success rate after so many minutes on one or two\n"
+    "  cores. A quadruped's figure is its error in speed, in m/s.\n"
+    "  The other configs have no published result."
 )
 
 
