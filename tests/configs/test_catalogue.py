@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from agents.runs.opening import PRETRAINED
 from configs import catalogue, preset_descriptions
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -17,6 +18,10 @@ def test_every_preset_is_listed_once_under_a_heading():
     assert sorted(name for names in listed.values() for name in names) == [*preset_descriptions()]
     assert "hopper_fast" in listed["Tuned to walk:"]
     assert all(listed.values())
+
+
+def test_every_shipped_policy_has_its_result_listed():
+    assert {folder.name for folder in PRETRAINED.iterdir()} <= catalogue.RESULTS.keys()
 
 
 @pytest.mark.parametrize("name", catalogue.RESULTS)

@@ -6,10 +6,12 @@ from agents.runs.opening import PRETRAINED, open_run, pretrained_folder
 # Well above what standing still earns, with room for another processor's rounding.
 LEAST_SCORES = {
     "hopper_fast": 1500,
+    "hopper_kl": 1500,
     "walker_fast": 1300,
     "cheetah_fast": 2000,
     "ant_fast": 2000,
     "minitaur_fast": 8,
+    "minitaur_robust": 8,
     "trotting_fast": 4,
     "a1_walk": 2200,
     "a1_rough": 1900,
