@@ -15,8 +15,9 @@ from agents.runs.folder import CONFIG_NAME
 from agents.runs.opening import PRETRAINED, SavedRun, open_run
 from benchmarks.watched_run import Sample, watch
 from configs import loading
+from configs.stock import STOCK_PREFIX
 from envs.errors import EnvError
-from envs.registry import OUR_TASKS, STOCK_PREFIX
+from envs.our_tasks import OUR_TASKS
 
 LOGDIR = flags.DEFINE_string("logdir", "runs/results", "Where the runs go.")
 SEEDS = flags.DEFINE_integer("seeds", 3, "How many seeds to train. Tune on others.")
@@ -35,7 +36,7 @@ def stock_score(run: SavedRun) -> str:
         return "same"
     try:
         return f"{score(run, f'env={STOCK_PREFIX}{run.config.env}'):.4g}"
-    except EnvError as error:  # The config may use an argument that only our task has.
+    except EnvError as error:  # Some stock tasks import only with a variable set.
         return str(error)
 
 

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from ruamel.yaml.nodes import MappingNode, Node
 
-from configs import idle, slips, yaml_files
+from configs import idle, slips, stock, yaml_files
 from configs.errors import ConfigError, nearest
 from configs.overrides import Assignment, Overrides, assignments
 from configs.schema import IF_NOT_STORED, Config
@@ -184,6 +184,10 @@ def _built(
             origin = next(each for each in latest_first if name in each.values.get("env_args", ()))
             if origin.source != "preset":
                 arguments |= _anchored_arguments(origin, [name])
+        if str(values.get("env")).startswith(stock.STOCK_PREFIX):
+            users = (each for each in latest_first if each.source == "user")
+            typed = [name for each in users for name in each.values.get("env_args", ())]
+            values["env_args"] = stock.without_our_arguments(arguments, typed)
     config = validate(values)
     _require_storable(config)
     given = {key for layer in own for key in layer.values}

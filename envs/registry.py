@@ -10,6 +10,7 @@ import gymnasium
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from configs.errors import nearest
+from configs.stock import STOCK_PREFIX
 from envs.compat import namesakes, user_code
 from envs.compat.carried import Carried
 from envs.compat.constructing import Constructor, construct, is_tidy, isolated, refuse_unknown
@@ -18,7 +19,6 @@ from envs.errors import EnvError
 from envs.our_tasks import NAMESPACE, OUR_TASKS
 from envs.quiet import silenced
 
-STOCK_PREFIX = "stock/"
 _NO_LIMIT = -1  # As Gymnasium writes it.
 
 

@@ -15,6 +15,7 @@ from agents.runs.checkpoints import Checkpoint
 from agents.runs.errors import RunError, writing_to
 from agents.runs.folder import CONFIG_NAME
 from configs import Config
+from configs.stock import ONLY_OUR_ARGUMENTS
 from envs.quiet import silenced
 from envs.spaces import Range, Spaces
 
@@ -22,10 +23,7 @@ _PACKAGE = "pybullet_envs.minitaur.agents"
 _NETWORKS = {ours: old for old, ours in settings.NETWORK_CLASSES.items()}
 _LARGEST_COUNT = 2**31 - 1
 _ADDED_TO_VARIANCE, _ADDED_TO_STD = 1e-4, 1e-8  # By the original's normalizer.
-_ONLY_OUR_ARGUMENTS = (
-    *("randomize", "vary_start", "top_paid_speed"),
-    *("max_episode_steps", "render_mode"),
-)
+_NOT_THE_ORIGINALS = (*ONLY_OUR_ARGUMENTS, "max_episode_steps", "render_mode")
 
 
 def write_original(config: Config, checkpoint: Checkpoint, spaces: Spaces, outdir: Path) -> None:
@@ -139,7 +137,7 @@ def _settings(config: Config, outdir: Path) -> dict[str, Any]:
     if not stock:
         # As text, since the original cannot load a config that names a class it lacks.
         return values | {"env": config.env, "env_args": config.env_args}
-    args = {key: each for key, each in config.env_args.items() if key not in _ONLY_OUR_ARGUMENTS}
+    args = {key: each for key, each in config.env_args.items() if key not in _NOT_THE_ORIGINALS}
     if left_out := [key for key in config.env_args if key not in args]:
         logging.info("The original's environment lacks these env_args: %s.", ", ".join(left_out))
     return values | {"env": Partial(stock, keywords=args | {"env_randomizer": None})}

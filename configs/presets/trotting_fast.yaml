@@ -8,6 +8,8 @@ env_args:
   urdf_version: rainbow_dash_v0
   use_signal_in_observation: true  # Without it the policy must guess the phase of the trot.
   use_angle_in_observation: true
+  # Trained from one start alone, it often falls within a second of any other.
+  vary_start: true
 steps: 7e5
 mirror: true
 minibatch_size: 512

@@ -108,3 +108,11 @@ def test_reward_weights_add_to_those_of_the_base(tmp_path):
     path.write_text("base: a1_rough\nenv_args: {reward_weights: {slip: -9}}")
     inherited = load("a1_rough").env_args["reward_weights"]
     assert load(path).env_args["reward_weights"] == inherited | {"slip": -9}
+
+
+def test_the_stock_task_does_not_inherit_what_only_ours_takes(caplog):
+    ours, stock = load("trotting_fast"), {"env": "stock/MinitaurTrottingEnv-v0"}
+    for config in (load("trotting_fast", stock), loading.override(ours, stock)):
+        assert config.env_args | {"vary_start": True} == ours.env_args != config.env_args
+    assert caplog.text.count("left out: vary_start.") == 2
+    assert load("trotting_fast", stock | {"env_args.vary_start": True}).env_args == ours.env_args

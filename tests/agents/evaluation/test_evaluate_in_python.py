@@ -48,12 +48,12 @@ def test_a_negative_temperature_is_refused():
         agents.Policy.load("hopper_fast").act(np.zeros((1, 15)), temperature=-1)
 
 
-def test_the_shipped_trot_is_one_trajectory_until_its_start_varies(caplog):
+def test_the_trot_is_one_trajectory_unless_its_start_varies(caplog):
     def trot(**overrides):
         policy, short = agents.Policy.load("trotting_fast"), {"max_length": 5}
         return agents.evaluate(policy, 2, overrides=short | overrides, env_processes=False)
 
-    assert trot().identical
+    assert trot(**{"env_args.vary_start": False}).identical
     assert "Set env_args.vary_start=true" in caplog.text
     assert len(set(trot(**{"env_args.vary_start": True}).scores)) == 2
 
