@@ -5,6 +5,7 @@ Runs that LOGDIR already holds are not repeated.
 """
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -32,8 +33,12 @@ def original_episodes(config: configs.Config, python: str, log: Path) -> np.ndar
     if not log.exists():
         script = str(Path(__file__).with_name("train_original.py"))
         command = [python, script, str(config.seed), json.dumps(config.model_dump(include=SHARED))]
-        with log.with_suffix(".stderr").open("w") as chatter:
-            run = subprocess.run(command, check=True, stdout=subprocess.PIPE, stderr=chatter)
+        # Importing TensorFlow 2 has set this variable, which would make the original's eager.
+        env = os.environ | {"TF2_BEHAVIOR": "0"}
+        with log.with_suffix(".stderr").open("w") as errors:
+            run = subprocess.run(
+                command, check=True, stdout=subprocess.PIPE, stderr=errors, env=env
+            )
         log.write_bytes(run.stdout)
     return np.array(re.findall(r"^episode (\S+) (\S+)$", log.read_text(), re.MULTILINE), float)
 
