@@ -10,6 +10,7 @@ import agents
 from agents.runs import checkpoints
 from agents.training.squashing import warn_if_too_fine
 from configs import ConfigError
+from configs.validation import with_given
 from envs.errors import EnvError
 from envs.spaces import Range, Spaces
 from tests.small_tasks import LEARNING, config
@@ -36,6 +37,13 @@ def test_the_width_of_the_box_changes_nothing(tmp_path):
 def test_scaling_by_the_box_warns_when_it_squashes(high, warns, tmp_path, caplog):
     train(tmp_path, "Cue", scale_observ="box", env_args={"high": high}, steps=100, eval_episodes=0)
     assert ("squashed" in caplog.text and "observation[0]" in caplog.text) == warns
+
+
+def test_a_continued_run_is_not_warned_of_settings_that_nobody_gave(tmp_path, caplog):
+    boxed = config("Cue", scale_observ="box", env_args={"high": np.inf}, steps=100, eval_episodes=0)
+    for _ in ("begins", "continues"):
+        agents.train(with_given(boxed, ()), tmp_path, env_processes=False)
+    assert "no effect" not in caplog.text
 
 
 def test_a_narrow_box_far_from_zero_is_warned_of(caplog):
