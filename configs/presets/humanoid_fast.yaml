@@ -1,7 +1,7 @@
 # Humanoid, tuned for speed
 base: _fast_mirrored
 env: HumanoidBulletEnv-v0
-steps: 6e6
+steps: 7.6e6
 rollout_length: 128
 activation: elu
 # Its motors are dear to move, so it starts with less noise than the others.
