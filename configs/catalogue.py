@@ -36,6 +36,7 @@ RESULTS = {
     "minitaur_robust": Result("18.6", 31.5),
     "simulated_cheetah": Result("1185", 7.6),
     "simulated_pendulum": Result("-154", 0.5),
+    "trotting_fast": Result("7.14", 24.1),
     "walker_fast": Result("2527", 3.4),
 }
 _LEGEND = (
