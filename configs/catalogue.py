@@ -31,6 +31,7 @@ RESULTS = {
     "hopper_demo": Result("2577", 1.4),
     "hopper_fast": Result("2688", 6.4),
     "hopper_kl": Result("2575", 3.6),
+    "humanoid_fast": Result("4066", 40.8),
     "kuka_diverse": Result("41%", 40),
     "minitaur_fast": Result("26.5", 21.8),
     "minitaur_robust": Result("18.6", 31.5),

@@ -10,6 +10,7 @@ LEAST_SCORES = {
     "walker_fast": 1300,
     "cheetah_fast": 2000,
     "ant_fast": 2000,
+    "humanoid_fast": 2000,
     "minitaur_fast": 8,
     "minitaur_robust": 8,
     "trotting_fast": 4,
