@@ -135,7 +135,7 @@ class Spaces:
     @property
     def normalized(self) -> tuple[gymnasium.Space, gymnasium.Space]:
         """The observation and action spaces on the network's side."""
-        observ = spaces.Box(-np.inf, np.inf, self.observ.low.shape)
+        observ: spaces.Box = spaces.Box(-np.inf, np.inf, self.observ.low.shape)
         if self.packing:
             observ = PackedFrames(0, MAX_PIXEL, (self.packing.size,), np.uint8)
         if self.choice_counts:

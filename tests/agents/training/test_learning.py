@@ -47,8 +47,9 @@ def test_each_network_learns_to_echo_a_cue(network, tmp_path):
 @pytest.mark.parametrize(
     ("name", "overrides", "least"),
     [
-        ("t2t_cartpole", ["steps=25000"], 200),  # At random it scores 22.
-        ("t2t_cartpole_distributional", ["steps=25000"], 200),
+        # At random it scores 22. Trained, 190 to 500, depending on the seed and the processor.
+        ("t2t_cartpole", ["steps=25000"], 100),
+        ("t2t_cartpole_distributional", ["steps=25000"], 100),
         ("elegant_pendulum", ["steps=100000"], -400),  # At random, -1200.
         ("clipped_hopper", [*ECHO, "rollout_length=22", "minibatch_size=50"], 3.3),
     ],
