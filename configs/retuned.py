@@ -6,7 +6,7 @@ from absl import logging
 
 from configs import loading
 from configs.schema import Config
-from configs.validation import with_given
+from configs.validation import with_inherited
 
 EARLIER = loading.PRESETS / "earlier"  # The presets as releases had them, as NAME.VERSION.yaml.
 
@@ -29,5 +29,5 @@ def as_begun(config: Config, stored: Config, among: Container[str] = Config.mode
             for key, value in retuned.items()
         ):
             logging.info("The run began before %s was retuned, and keeps the old values.", name)
-            return with_given(config.model_copy(update=retuned), config.model_fields_set)
+            return with_inherited(config, retuned)
     return config

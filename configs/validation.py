@@ -37,6 +37,11 @@ def with_given(config: Config, keys: Iterable[str]) -> Config:
     return Config.model_construct(set(keys), **dict(config))
 
 
+def with_inherited(config: Config, values: Mapping[str, Any]) -> Config:
+    """`config` with `values`. Unlike `model_copy`, it does not count them as given by the user."""
+    return with_given(config.model_copy(update=values), config.model_fields_set)
+
+
 def takes_whole_numbers(key: str) -> bool:
     def mentions_int(annotation: Any) -> bool:
         return annotation is int or any(map(mentions_int, typing.get_args(annotation)))

@@ -21,7 +21,7 @@ from configs import Config, ConfigError, loading
 from configs.grid import grid_axes
 from configs.retuned import as_begun
 from configs.schema import IF_NOT_STORED
-from configs.validation import with_given
+from configs.validation import with_inherited
 
 MAX_TRIALS = 1000
 _MAX_NAME = 120
@@ -114,11 +114,7 @@ def _in_earlier_ways(trials: Sequence[Trial]) -> list[Trial]:
         listed = ", ".join(f"{key}={value}" for key, value in ways.items())
         logging.info("The sweep goes on as it began, with %s.", listed)
     return [
-        dataclasses.replace(
-            trial,
-            config=with_given(trial.config.model_copy(update=ways), trial.config.model_fields_set),
-        )
-        for trial in trials
+        dataclasses.replace(trial, config=with_inherited(trial.config, ways)) for trial in trials
     ]
 
 

@@ -10,7 +10,7 @@ from agents.runs.opening import open_policy
 from configs import Config, idle
 from configs.retuned import as_begun
 from configs.sections import SimulatorSettings
-from configs.validation import with_given
+from configs.validation import with_inherited
 
 # They shape parts of a checkpoint that a fine-tuned run does not take over.
 _BEGUN_ANEW = ("policy_optimizer", "value_optimizer", *SimulatorSettings.model_fields)
@@ -28,8 +28,7 @@ def starting_from(
         and config.scale_observ != run.config.scale_observ
     ):
         logging.info("Using scale_observ=%s, as %s did.", run.config.scale_observ, source)
-        inheriting = config.model_copy(update={"scale_observ": run.config.scale_observ})
-        config = with_given(inheriting, config.model_fields_set)
+        config = with_inherited(config, {"scale_observ": run.config.scale_observ})
     # With images, a shared optimizer also means shared encoders.
     sharing = () if config.network == "cnn" else ("shared_optimizer",)
     run.require_same_structure(config, ignore=(*_BEGUN_ANEW, *sharing))

@@ -22,7 +22,7 @@ from agents.training.progress import Progress
 from configs import Config
 from configs.retuned import as_begun
 from configs.schema import IF_NOT_STORED
-from configs.validation import with_given
+from configs.validation import with_inherited
 from envs.vector.workers import InProcessWorker
 
 if TYPE_CHECKING:
@@ -116,8 +116,7 @@ def _continuing(config: Config, folder: Path) -> Config:
         )
     config = as_begun(config, run.config)
     unset = IF_NOT_STORED.keys() - config.model_fields_set
-    as_stored = config.model_copy(update={key: getattr(run.config, key) for key in unset})
-    config = with_given(as_stored, config.model_fields_set)
+    config = with_inherited(config, {key: getattr(run.config, key) for key in unset})
     run.require_same_structure(config)
     changed = [key for key, value in config if key != "steps" and value != getattr(run.config, key)]
     if changed:
