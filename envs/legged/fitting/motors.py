@@ -38,7 +38,7 @@ SERVO_STEP_SHARE, SERVO_SPEED_SHARE = 0.8, 0.62  # A servo's torque fades from a
 BIPED_STIFFNESS, ANKLE_STIFFNESS, BIPED_DAMPING_SECONDS = 0.75, 0.2, 0.018
 BIPED_MAX_COMMAND, BIPED_PUSH_SPEED, BIPED_STEP_HEIGHT = (0.635, 0.24, 1.01), 0.32, 0.115
 BIPED_ARGUMENTS = {
-    "substeps": 4,
+    "substeps": 3,
     "latency": [0, 0.02],
     "centre_shift": 0.03,
     "reward_weights": {"alive": 0.3, "footfall": 0.8, "tilt": -6, "twist": -0.5, "crowding": -0.7},
