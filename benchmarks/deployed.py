@@ -9,6 +9,7 @@ pushes. Episode N has the seed `--seed` + N. A robot that does not stand up coun
 import ctypes
 import itertools
 import math
+import re
 import subprocess
 import tempfile
 from collections.abc import Sequence
@@ -56,9 +57,12 @@ class CompiledController:
         joints, state_bytes = (ctypes.c_int * 2).in_dll(library, "sizes")
         names = (ctypes.c_char_p * joints).in_dll(library, "controller_joint_names")
         self.joint_names = [name.decode() for name in names]
-        sizes = {"gyro": 3, "gravity": 3, "angles": joints, "speeds": joints, "command": 3}
-        floats = [(name, "f4", size) for name, size in sizes.items()]
-        self._input_type = np.dtype([*floats, ("mode", ctypes.c_int)])
+        header = (folder / "controller.h").read_text("utf-8").partition("} controller_input;")[0]
+        fields = re.findall(r"(?m)^    (float|int) (\w+)(?:\[(\w+)\])?;$", header)
+        sizes = {"CONTROLLER_JOINTS": joints, "": 1}
+        self._input_type = np.dtype(
+            [(name, f"{kind[0]}4", (int(sizes.get(n, n)),)) for kind, name, n in fields]
+        )
         self._state = ctypes.create_string_buffer(b"\xff" * state_bytes, state_bytes)
         self.reset()
 
@@ -86,8 +90,8 @@ class Rig(QuadrupedEnv):
     def state(self) -> State:
         return self._state
 
-    def lay(self, height: float, angles: Sequence[float]) -> None:
-        self._state = self._physics.place((0, 0, height), 0.0, angles)
+    def lay(self, height: float, angles: Sequence[float], roll: float = 0.0) -> None:
+        self._state = self._physics.place((0, 0, height), 0.0, angles, (roll, 0.0))
 
     def drive(self, mode: int, command: Command = STAND, seconds: float = 0.0) -> int:
         """Runs for one control period, or for so many seconds. Returns the last status."""
@@ -100,7 +104,7 @@ class Rig(QuadrupedEnv):
         """Begins the task's commands and pushes. Returns each step's metrics, up to a fall."""
         self._steps, self._next_push = 0, self.np_random.uniform(*self.arguments.push_interval)
         self._begin_episode()
-        self._next_command(0.0)
+        self._instruct(0.0)
         infos: list[dict[str, Any]] = []
         for _ in range(round(seconds / self.control_period)):
             fell = self.drive(Mode.WALK, self._wanted) != Status.WALK or self._info["fell"]

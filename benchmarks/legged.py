@@ -9,8 +9,8 @@ from absl import app, flags
 from agents.evaluation.measuring import Cell, Measurement, Measuring, Options
 from agents.evaluation.recording import Trace
 from agents.runs.opening import open_policy
-from envs.legged.tasks.commands import SETTLING_SECONDS
 
+SETTLING_SECONDS = 1.0
 OVERRIDES = flags.DEFINE_multi_string("set", [], "key=value: changes a setting.")
 EPISODES = flags.DEFINE_integer("num_episodes", 50, "Of 20 s each.")
 HEADER = (

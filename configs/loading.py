@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from ruamel.yaml.nodes import MappingNode, Node
 
-from configs import ambiguity, idle, kept_files, stock, yaml_files
+from configs import ambiguity, idle, kept_files, skills, stock, yaml_files
 from configs.continuing import set_at
 from configs.errors import ConfigError, nearest
 from configs.migration import FORMAT_VERSION, is_stored, migrated
@@ -30,14 +30,17 @@ class _Layer(NamedTuple):
     folder: Path = Path()  # Where its relative paths start.
 
 
-def load(name_or_file: str | os.PathLike[str], overrides: Overrides = ()) -> Config:
+def load(
+    name_or_file: str | os.PathLike[str], overrides: Overrides = (), skill: str | None = None
+) -> Config:
     """Returns the preset of that name or the YAML file's config, with overrides.
 
     `overrides` is a mapping such as `{"steps": 1000, "env_args.motor_kd": 0.02}`, or a list of
     `key=value` texts. The result's `model_fields_set` holds the keys that the user gave, in
     overrides or in files of their own, and not those of a preset or of a run's stored config.
+    A `skill` lies between the config and the overrides.
     """
-    layers = _layers(_find(os.fspath(name_or_file), Path()))
+    layers = _with_skill(_layers(_find(os.fspath(name_or_file), Path())), skill)
     return _built(layers, assignments(overrides))
 
 
@@ -46,9 +49,10 @@ def override(config: Config, overrides: Overrides) -> Config:
     return _built([], assignments(overrides), config)
 
 
-def reapply_file(config: Config, name_or_file: str) -> Config:
+def reapply_file(config: Config, name_or_file: str, skill: str | None = None) -> Config:
     """Returns `config` with what a user's files themselves set. Presets change nothing."""
-    own = [layer for layer in _layers(_find(name_or_file, Path())) if layer.source != "preset"]
+    layers = _with_skill(_layers(_find(name_or_file, Path())), skill)
+    own = [layer for layer in layers if layer.source != "preset"]
     return _built(own, [], config)
 
 
@@ -104,7 +108,7 @@ def anchored(reference: str, folder: Path) -> str:
     return f"{(folder / Path(file).expanduser()).resolve()}:{name}"
 
 
-_NOT_SETTINGS = ("base", "format_version")
+_NOT_SETTINGS = ("base", "skill", "format_version")
 
 
 def _named(values: Mapping[str, Any]) -> list[str]:
@@ -164,8 +168,26 @@ def _layers(path: Path, descendants: tuple[Path, ...] = ()) -> list[_Layer]:
         path.parent,
     )
     if values.get("base") is None:
-        return [layer]
-    return [*_layers(_find(str(values["base"]), path.parent), (*descendants, path)), layer]
+        below = []
+    else:
+        below = _layers(_find(str(values["base"]), path.parent), (*descendants, path))
+    return [*_with_skill(below, values.get("skill")), layer]
+
+
+def _with_skill(layers: list[_Layer], skill: object) -> list[_Layer]:
+    """Adds a skill to a robot's layers. It yields to the user's settings, but not in `env_args`."""
+    if skill is None:
+        return layers
+    values, robot = _read(PRESETS / skills.file_name(skill)), _flattened(layers)
+    task, arguments = values.pop("env", None), skills.sized(values.pop("env_args"), robot)
+    given = {key for layer in layers if layer.source == "user" for key in layer.values}
+    settings = {key: value for key, value in values.items() if key not in given}
+    kept = [
+        layer._replace(values=skills.without(layer.values, arguments, task)) for layer in layers
+    ]
+    # The skill's own task comes first, since a later one would not inherit the robot's arguments.
+    first = [_Layer({"env": task}, "preset")] if task else []
+    return [*first, *kept, _Layer(settings | {"env_args": arguments}, "preset")]
 
 
 def _flattened(layers: Iterable[_Layer]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import gymnasium
 
 NAMESPACE = "minitaur_ppo"
 _EPISODE_STEPS = 1000
-_SHORTER_EPISODES = {"CameraReachEnv-v0": 25}
+_SHORTER_EPISODES = {"CameraReachEnv-v0": 25, "GettingUpEnv-v0": 250}
 OUR_TASKS = {
     "MinitaurBulletEnv-v0": "envs.minitaur:MinitaurBulletEnv",
     "MinitaurBulletDuckEnv-v0": "envs.minitaur:MinitaurBulletDuckEnv",
@@ -18,6 +18,7 @@ OUR_TASKS = {
     "AntBulletEnv-v0": "envs.walkers:AntBulletEnv",
     "HumanoidBulletEnv-v0": "envs.walkers:HumanoidBulletEnv",
     "QuadrupedEnv-v0": "envs.legged:QuadrupedEnv",
+    "GettingUpEnv-v0": "envs.legged:GettingUpEnv",
     "CameraReachEnv-v0": "envs.camera_reach:CameraReachEnv",
 }
 for _id, _entry_point in OUR_TASKS.items():
@@ -32,3 +33,7 @@ for _id, _entry_point in OUR_TASKS.items():
 def is_legged(argument_names: Collection[str]) -> bool:
     """Told by the arguments, since to ask a task may run code that is not yet trusted."""
     return {"joints", "leg_length"}.issubset(argument_names)
+
+
+def follows_commands(argument_names: Collection[str]) -> bool:
+    return is_legged(argument_names) and "start_roll" not in argument_names

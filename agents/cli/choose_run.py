@@ -22,20 +22,22 @@ class Request:
     trust_config: bool
     init_from: str | None = None
     checkpoint: str | None = None  # Of `init_from`.
+    skill: str | None = None
 
 
 def configured(request: Request, name: str, may_resume: bool) -> Launch:
     """The run for `--config`. If its folder exists, the stored config holds, as in the original."""
-    folder = request.logdir / f"{request.timestamp}-{loading.run_name(name)}"
+    stem = loading.run_name(name) + (f"_{request.skill}" if request.skill else "")
+    folder = request.logdir / f"{request.timestamp}-{stem}"
     if may_resume and (folder / CONFIG_NAME).is_file():
         run = open_run(folder)
         if request.init_from:
             logging.warning("--init_from has no effect, since %s is resumed.", folder)
-        config = loading.reapply_file(run.config, name)
+        config = loading.reapply_file(run.config, name, request.skill)
         launch = _continued(request, run, config, folder, loading.named_code(name))
         config = run.without_repeats(launch.config, trusted_env=launch.config.env)
         return dataclasses.replace(launch, config=config)
-    config, initial = loading.load(name, request.overrides), None
+    config, initial = loading.load(name, request.overrides, request.skill), None
     if request.init_from:
         config, initial = starting_from(request.init_from, request.checkpoint, config)
     return Launch(config, folder, initial, must_be_new=not may_resume)

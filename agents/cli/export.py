@@ -2,7 +2,7 @@
 
 For a legged robot, c, onnx and json also write the whole controller, from sensors to motors.
 
-Usage: minitaur-export --logdir=RUN --format=FORMAT --outdir=DIR [--checkpoint=NAME]
+Usage: minitaur-export --logdir=RUN --format=FORMAT --outdir=DIR [--checkpoint=NAME] [--getup=RUN]
        minitaur-export --pretrained=NAME --format=FORMAT --outdir=DIR
 """
 
@@ -24,6 +24,12 @@ flags.DEFINE_enum(
     FLAGS,
 )
 flags.DEFINE_string("outdir", None, "The folder to write to. Nothing in it is replaced.", FLAGS)
+flags.DEFINE_string(
+    "getup",
+    None,
+    "A run or a shipped policy with which the controller gets up after a fall.",
+    FLAGS,
+)
 
 
 def main() -> None:
@@ -38,7 +44,7 @@ def _export(arguments: list[str]) -> None:
     if not FLAGS.outdir:
         raise command.UsageError("Give --outdir, the folder to write to.")
 
-    from agents.export.writing import export, needs_environment
+    from agents.export.writing import export, getting_up_skill, needs_environment
     from agents.runs.opening import unnamed_code
     from configs import idle
 
@@ -57,5 +63,6 @@ def _export(arguments: list[str]) -> None:
         run.require_trust(config, named, makes_env=makes_env)
     checkpoint = run.checkpoint(FLAGS.checkpoint)
     outdir = Path(FLAGS.outdir).expanduser()
-    written = export(run, config, checkpoint, FLAGS.format, outdir, trusts_environment)
+    getup = getting_up_skill(FLAGS.getup, FLAGS.trust_config) if FLAGS.getup else None
+    written = export(run, config, checkpoint, FLAGS.format, outdir, trusts_environment, getup)
     print(f"Exported the policy of step {checkpoint.step:,}:", *written, sep="\n  ")

@@ -40,10 +40,10 @@ def overrides(values: flags.FlagValues, run: "SavedRun", given: list[str]) -> li
     is_asked = values.drive or values.commands is not None
     if not (is_asked or values.web):
         return []
-    from envs.our_tasks import is_legged
+    from envs.our_tasks import follows_commands
 
     config = run.adjusted(given)
-    if not is_legged(config.env_args):
+    if not follows_commands(config.env_args):
         if not is_asked:
             return []
         raise UsageError(

@@ -1,6 +1,6 @@
 """Trains a policy with PPO, into LOGDIR/TIMESTAMP-NAME. The same timestamp resumes.
 
-Usage: minitaur-train --config=NAME_OR_YAML_FILE --logdir=DIR [--set key=value ...]
+Usage: minitaur-train --config=NAME_OR_YAML_FILE --logdir=DIR [--skill=NAME] [--set key=value ...]
        minitaur-train --resume=RUN
 """
 
@@ -13,9 +13,11 @@ from absl import flags, logging
 
 from agents.cli import command, progress_bar
 from configs import catalogue, idle
+from configs.skills import SKILLS
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_string("config", None, "A name from --list_configs, or a YAML file.", FLAGS)
+flags.DEFINE_enum("skill", None, SKILLS, "What a quadruped learns in place of a plain trot.", FLAGS)
 flags.DEFINE_string("logdir", "runs", "The folder in which the run's folder is made.", FLAGS)
 flags.DEFINE_string("timestamp", None, "Starts the run folder's name. Default: now.", FLAGS)
 flags.DEFINE_string("seed", None, "Fixes the whole run. Default: the config's.", FLAGS)
@@ -54,8 +56,9 @@ def _train(arguments: list[str]) -> int:
         overrides.append(f"seed={FLAGS.seed}")
     if bool(FLAGS.config) == bool(FLAGS.resume):
         raise command.UsageError("Give either --config (see --list_configs) or --resume.")
-    if FLAGS.resume and FLAGS.init_from:
-        raise command.UsageError("--init_from starts a new run, so it goes with --config.")
+    for name in ("init_from", "skill"):
+        if FLAGS.resume and FLAGS[name].value:
+            raise command.UsageError(f"--{name} starts a new run, so it goes with --config.")
     if FLAGS.ray_address and not FLAGS.env_processes:
         raise command.UsageError("Choose one of --ray_address and --noenv_processes.")
     if FLAGS.checkpoint and not FLAGS.init_from:
@@ -70,7 +73,13 @@ def _train(arguments: list[str]) -> int:
 
     logdir = Path(FLAGS.logdir).expanduser()
     request = choose_run.Request(
-        logdir, timestamp, overrides, FLAGS.trust_config, FLAGS.init_from, FLAGS.checkpoint
+        logdir,
+        timestamp,
+        overrides,
+        FLAGS.trust_config,
+        FLAGS.init_from,
+        FLAGS.checkpoint,
+        FLAGS.skill,
     )
     if FLAGS.resume:
         launch = choose_run.resumed(request, FLAGS.resume)

@@ -44,11 +44,14 @@ enum {{
     /* The other statuses. A negative one damps as CONTROLLER_PASSIVE does, and lasts until the
      * mode has been CONTROLLER_PASSIVE. */
     CONTROLLER_RISING = {statuses[rising]}, /* It is standing up, which takes {rising:g} s. */
-    CONTROLLER_TILTED = {statuses[tilted]}, /* The trunk tilted by more than {max_tilt:g} rad. */
+    /* The trunk tilted by more than {max_tilt:g} rad. A controller with a policy for getting up
+     * gives the first, and the second if the robot is still down after {give_up:g} s. */
+    CONTROLLER_GETTING_UP = {statuses[getting_up]},
+    CONTROLLER_TILTED = {statuses[tilted]},
     /* An input was NaN or infinite, the mode unknown, or gravity far from a unit vector. */
     CONTROLLER_BAD_INPUT = {statuses[bad_input]}
 }};
-
+{gaits}
 /* Set all of it to zero before you fill it in. */
 typedef struct {{
 {input_fields}
@@ -105,7 +108,6 @@ void controller_reset(controller_state *state)
 
 {signature}
 {{
-    const int mode[1] = {{in->mode}};
     int32_t status[1];
     {body}
     return (int)status[0];
@@ -120,9 +122,12 @@ _PER_JOINT = ("angles", "speeds", "targets", "stiffness", "damping")
 
 def write_c_controller(robot: Robot, program: Program, step: int, folder: Path) -> None:
     interface = robot.interface()
-    arrays = {name: f"in->{name}" for name in interface["inputs"]}
+    arrays = {
+        name: f"in->{name}" if size > 1 else f"(&in->{name})"
+        for name, (size, _) in robot.inputs.items()
+    }
     arrays |= {name: f"out->{name}" for name in interface["outputs"]}
-    arrays |= {"mode": "mode", "status": "status"}
+    arrays |= {"status": "status"}
     arrays |= dict.fromkeys(("state", "next_state"), "state->values")
     function, names = CFunction(program, arrays), interface["joint_names"]
     shared = {"state_size": program.inputs["state"].size, "signature": _SIGNATURE}
@@ -148,6 +153,8 @@ def write_c_controller(robot: Robot, program: Program, step: int, folder: Path) 
         dead_zone=100 * robot.controller.dead_zone,
         rising=robot.modes.rising_seconds,
         max_tilt=robot.modes.max_tilt,
+        give_up=robot.modes.give_up_seconds,
+        gaits=_gaits(interface["gaits"]),
         input_fields=_fields(interface["inputs"], program),
         output_fields=_fields(interface["outputs"], program),
         stack_bytes=function.stack_bytes,
@@ -164,10 +171,17 @@ def _held(positions: Mapping[str, float]) -> str:
     return rows and f"\n * Your program must hold these other joints still, in rad or m:{rows}"
 
 
+def _gaits(numbers: Mapping[str, int]) -> str:
+    names = [f"CONTROLLER_GAIT_{name.upper()} = {number}" for name, number in numbers.items()]
+    return "\nenum {\n    " + ",\n    ".join(names) + "\n};\n" if names else ""
+
+
 def _fields(meanings: Mapping[str, str], program: Program) -> str:
     lines = []
     for name, meaning in meanings.items():
-        size = "CONTROLLER_JOINTS" if name in _PER_JOINT else program.inputs[name].size
-        field = "int mode" if name == "mode" else f"float {name}[{size}]"
-        lines.append(f"    /* {meaning} */\n    {field};")
+        value = {**program.inputs, **program.outputs}[name]
+        size = "CONTROLLER_JOINTS" if name in _PER_JOINT else value.size
+        field = f"{'int' if value.dtype == 'int32' else 'float'} {name}"
+        comment = "\n     * ".join(textwrap.wrap(meaning, 90))
+        lines.append(f"    /* {comment} */\n    {field}{f'[{size}]' * (value.size > 1)};")
     return "\n".join(lines)

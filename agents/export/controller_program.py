@@ -1,94 +1,142 @@
-"""A legged robot's whole controller as a program. While it walks, it does what `Control` does."""
+"""A legged robot's whole controller as a program: its modes, around the policies."""
 
 import itertools
 import math
 from collections.abc import Mapping
-from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from agents.export import skill_programs
 from agents.export.legged import Robot
-from agents.export.program import Program, Value, affine, apply, cast, concat, count, total, where
-from envs.legged.controller import RAMP_SLACK, Controller
-from envs.legged.gait_matrix import lift_phases, sweep_phases
+from agents.export.program import Program, Value, apply, cast, concat, count, total, where
+from agents.export.skill_programs import Skill, Values
 from envs.legged.modes import Mode, Status
-from envs.legged.observations import sensor_terms
 
-Values = Mapping[str, Value]
 _GRAVITY_LENGTHS = (0.5, 1.5)  # Anything else is no unit vector, but a dead sensor or m/s².
 
 
-def controller_program(robot: Robot, policy: Program) -> Program:
+class Orders(NamedTuple):
+    targets: Any
+    stiffness: Any
+    damping: Any
+
+    def unless(self, condition: Value, other: "Orders") -> "Orders":
+        return Orders(*(where(condition, *pair) for pair in zip(other, self, strict=True)))
+
+
+def controller_program(main: Skill, getup: Skill | None = None) -> Program:
     """From the sensors, `command` and `mode` to `targets`, the gains and `status`.
 
-    `state` starts as zeros, and comes back as `next_state`.
+    `state` starts as zeros, and comes back as `next_state`. If `main` itself gets up, the robot
+    then holds its pose.
     """
+    robot = main.robot
     controller, modes, joints = robot.controller, robot.modes, len(robot.controller.joints)
-    sizes = {"gyro": 3, "gravity": 3, "angles": joints, "speeds": joints, "command": 3}
-    given = {name: Value("input", shape=(size,)) for name, size in sizes.items()}
-    mode = Value("input", shape=(1,), dtype="int32")
-    walk_sizes = {"command": 3, "settling": 1, "amplitude": 1, "phase": 1, "action": joints}
-    if "memory" in policy.inputs:
-        walk_sizes["memory"] = policy.inputs["memory"].size
-    state, before = _fields({"status": 1, "periods": 1, "start": joints, **walk_sizes})
+    walking, getup = (None, main) if controller.pull else (main, getup)
+    given = {name: Value("input", (), (size,), kind) for name, (size, kind) in robot.inputs.items()}
+    state, (before, before_walk, before_getup) = _fields(
+        {"status": 1, "periods": 1, "start": joints},
+        walking.state_sizes() if walking else {},
+        {"down": 1, "steady": 1, **getup.state_sizes()} if getup else {},
+    )
 
     crouch = np.array(modes.crouch)
-    sensed = [given["gyro"], given["gravity"]]
     present: Value | np.ndarray = crouch  # Servos go straight there, from wherever they are.
     if not robot.arguments.servos:
-        sensed += given["angles"], given["speeds"]
         present = where(apply("isfinite", given["angles"]), given["angles"], crouch)
     start = where(before["periods"] > 0, before["start"], present)
     start = apply("clip", start, controller.lower, controller.upper)
     rising_periods = round(modes.rising_seconds / controller.period)
     is_ready = count(abs(start - controller.pose) < modes.ready_within) > joints - 1
     is_up = is_ready | (before["periods"] > rising_periods - 1)
-    is_walk = apply("equal", mode, Mode.WALK)
-    walked, walk_targets = _walk(robot, policy, given, where(is_walk, given["command"], 0), before)
-    rising_targets, rising_stiffness = _rise(robot, start, before["periods"] * controller.period)
-    targets = where(is_up, walk_targets, rising_targets)
-    stiffness = where(is_up, controller.stiffness, rising_stiffness)
-    damping = where(is_up, controller.damping, modes.rising_damping)
+    is_walk = apply("equal", given["mode"], Mode.WALK)
+    damped = Orders(present, 0, modes.passive_damping)
+    targets: Any = controller.standing
+    if walking:
+        wanted = given | {"command": where(is_walk, given["command"], 0)}
+        walked, targets = skill_programs.walk(walking, wanted, before_walk)
+    orders = Orders(
+        *_rise(robot, start, before["periods"] * controller.period), modes.rising_damping
+    )
+    orders = orders.unless(is_up, Orders(targets, controller.stiffness, controller.damping))
 
     gravity = given["gravity"]
     length = apply("sqrt", total(gravity * gravity))
+    is_down = is_lost = gravity[2:] > -math.cos(modes.max_tilt) * length
+    if getup:
+        is_down |= before_getup["down"] > 0
+        is_lost = before_getup["down"] > modes.give_up_seconds / controller.period
+        recovery, getup_state, is_back = _recover(getup, given, before_getup, damped)
+        orders = orders.unless(is_down, recovery)
     is_bad = (
-        (count(~apply("isfinite", concat(*sensed, given["command"], targets))) > 0)
+        _has_bad_numbers(robot, given, orders.targets)
         | (length < _GRAVITY_LENGTHS[0])
         | (length > _GRAVITY_LENGTHS[1])
-        | ~(is_walk | apply("equal", mode, Mode.STAND))
+        | ~(is_walk | apply("equal", given["mode"], Mode.STAND))
     )
     status = _first_that_holds(
-        (apply("equal", mode, Mode.PASSIVE), Status.PASSIVE),
+        (apply("equal", given["mode"], Mode.PASSIVE), Status.PASSIVE),
         (apply("equal", before["status"], Status.TILTED), Status.TILTED),
         ((before["status"] < 0) | is_bad, Status.BAD_INPUT),
-        (gravity[2:] > -math.cos(modes.max_tilt) * length, Status.TILTED),
+        (is_lost, Status.TILTED),
+        (is_down, Status.GETTING_UP),
         (~is_up, Status.RISING),
-        (is_walk, Status.WALK),
+        (is_walk, Status.WALK if walking else Status.STAND),
         otherwise=Status.STAND,
     )
     is_on = status > 0
-    periods = where(is_on, where(is_up, rising_periods, before["periods"] + 1), 0)
-    # The policy begins as an episode does, each time that the robot has stood up.
-    walk_state = where(is_on & is_up, concat(*(walked[name] for name in walk_sizes)), 0)
-    outputs = {
-        "targets": apply(
-            "clip", where(is_on, targets, present), controller.lower, controller.upper
-        ),
-        "stiffness": where(is_on, stiffness, 0),
-        "damping": where(is_on, damping, modes.passive_damping),
+    periods = where(is_on, where(is_up | is_down, rising_periods, before["periods"] + 1), 0)
+    remembered = [status, periods, start]
+    # A policy begins as an episode does, each time that it takes over.
+    if walking:
+        walk_state = concat(*(walked[name] for name in before_walk))
+        remembered.append(where(is_on & is_up & ~is_down, walk_state, 0))
+    if getup:
+        remembered.append(where(is_on & is_down & ~is_back, getup_state, 0))
+    orders = damped.unless(is_on, orders)
+    outputs = orders._asdict() | {
+        "targets": apply("clip", orders.targets, controller.lower, controller.upper),
         "status": cast(status, "int32"),
-        "next_state": concat(status, periods, start, walk_state),
+        "next_state": concat(*remembered),
     }
-    return Program(given | {"mode": mode, "state": state}, outputs)
+    return Program(given | {"state": state}, outputs)
 
 
-def _fields(sizes: Mapping[str, int]) -> tuple[Value, Values]:
-    """An input, and its stretches by name."""
-    whole = Value("input", shape=(sum(sizes.values()),))
-    borders = itertools.pairwise([0, *itertools.accumulate(sizes.values())])
-    return whole, {name: whole[a:b] for name, (a, b) in zip(sizes, borders, strict=True)}
+def _has_bad_numbers(robot: Robot, given: Values, targets: Value) -> Value:
+    names = ["gyro", "gravity", "command"]
+    names += () if robot.arguments.servos else ("angles", "speeds")
+    names += ("frequency", "height") if robot.controller.styles else ()
+    is_bad = count(~apply("isfinite", concat(*(given[name] for name in names), targets))) > 0
+    if robot.controller.styles:
+        is_bad |= count(skill_programs.is_gait(robot.controller, given)) < 1
+    return is_bad
+
+
+def _recover(
+    getup: Skill, given: Values, before: Values, damped: Orders
+) -> tuple[Orders, Value, Value]:
+    """A period after a fall: the orders, what is remembered, and whether the robot stands again."""
+    controller, modes = getup.robot.controller, getup.robot.modes
+    after, targets, present = skill_programs.get_up(getup, given, before)
+    is_waiting = before["down"] < round(modes.limp_seconds / controller.period)
+    is_near = count(abs(present - controller.pose) < modes.steady_within) > present.size - 1
+    is_steady = is_near & (given["gravity"][2:] < -math.cos(modes.steady_tilt)) & ~is_waiting
+    steady = where(is_steady, before["steady"] + 1, 0)
+    memory = where(is_waiting, 0, concat(*(after[name] for name in getup.state_sizes())))
+    return (
+        Orders(targets, controller.stiffness, controller.damping).unless(is_waiting, damped),
+        concat(before["down"] + 1, steady, memory),
+        steady > round(modes.hold_seconds / controller.period),
+    )
+
+
+def _fields(*groups: Mapping[str, int]) -> tuple[Value, list[Values]]:
+    """An input, and for each group its stretches by name."""
+    sizes = [size for group in groups for size in group.values()]
+    whole = Value("input", shape=(sum(sizes),))
+    stretches = (whole[a:b] for a, b in itertools.pairwise([0, *itertools.accumulate(sizes)]))
+    return whole, [{name: next(stretches) for name in group} for group in groups]
 
 
 def _first_that_holds(*cases: tuple[Value, int], otherwise: Any) -> Value:
@@ -106,7 +154,7 @@ def _rise(robot: Robot, start: Value, seconds: Value) -> tuple[Value, Value]:
 
     controller, modes = robot.controller, robot.modes
     # Stiffer motors bend by less under the weight, and need less of the gait's allowance for it.
-    allowance = np.array(controller.gait_matrix)[:, 0] - controller.pose
+    allowance = controller.standing - controller.pose
     standing = controller.pose + allowance * controller.stiffness / modes.rising_stiffness
     folding = seconds / modes.fold_seconds
     stretched = eased((seconds - modes.fold_seconds) / modes.stretch_seconds)
@@ -114,57 +162,3 @@ def _rise(robot: Robot, start: Value, seconds: Value) -> tuple[Value, Value]:
         start + eased(folding) * (modes.crouch - start) + stretched * (standing - modes.crouch),
         where(folding < modes.joining, 0, modes.rising_stiffness),
     )
-
-
-def _walk(
-    robot: Robot, policy: Program, given: Values, wanted: Value, before: Values
-) -> tuple[Values, Value]:
-    """One period of the policy: what it remembers, and its targets."""
-    controller = robot.controller
-    after = _tick(controller, wanted, before)
-    clock = after["amplitude"] * concat(apply("sin", after["phase"]), apply("cos", after["phase"]))
-    # The task's own terms read these in place of a `State` and a `Control`.
-    sensors: Any = SimpleNamespace(**given, spin=given["gyro"])
-    control: Any = SimpleNamespace(command=after["command"], clock=clock, action=before["action"])
-    terms: list[Any] = sensor_terms(robot.body, controller)
-    observation = concat(*(term.read(sensors, control) - term.zero for term in terms))
-    acted = policy({**before, "observation": observation})
-    after["action"] = action = apply("clip", acted["action"], -1, 1)
-    if "next_memory" in acted:
-        after["memory"] = acted["next_memory"]
-    return after, _gait(controller, clock, after["command"]) + controller.action_scale * action
-
-
-def _tick(controller: Controller, wanted: Value, before: Values) -> dict[str, Value]:
-    most, period = np.array(controller.max_command), controller.period
-    wanted = apply("clip", wanted, -most, most)
-    is_pushed = count(abs(wanted) > controller.dead_zone * most) > 0
-    goal, ramp = where(is_pushed, wanted, 0), most * period / controller.ramp_seconds
-    gap = goal - before["command"]
-    ramped = before["command"] + apply("clip", gap, -ramp, ramp)
-    command = where(abs(gap) > RAMP_SLACK * ramp, ramped, goal)
-    is_moving = is_pushed | (total(abs(command)) > 0)
-    fade = period / controller.fade_seconds
-    faded = before["amplitude"] + where(is_moving | (before["settling"] > 0), fade, -fade)
-    settling = apply("relu", before["settling"] - 1)
-    phase = before["phase"] + math.tau * controller.gait.frequency * period
-    return {
-        "command": command,
-        "settling": where(is_moving, controller.settle_periods, settling),
-        "amplitude": apply("clip", faded, 0, 1),
-        "phase": where(phase < math.tau, phase, phase - math.tau),
-    }
-
-
-def _gait(controller: Controller, clock: Value, command: Value) -> Value:
-    """The targets without the policy's correction."""
-
-    def sine(phase: float) -> Value:
-        """The clock's, so many strides ahead."""
-        return total(clock * (math.cos(math.tau * phase), math.sin(math.tau * phase)))
-
-    gait, matrix = controller.gait, np.array(controller.gait_matrix, np.float32)
-    sines = concat(*map(sine, lift_phases(gait)))
-    lifts = apply("relu", (sines - gait.lift_off) / (1 - gait.lift_off))
-    sweeps = [sine(phase + controller.sweep_phase) * command for phase in sweep_phases(gait)]
-    return affine(concat(lifts, *sweeps), matrix[:, 1:].T, matrix[:, 0])

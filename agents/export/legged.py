@@ -12,7 +12,7 @@ from envs.compat.user_code import names_code
 from envs.errors import EnvError
 from envs.legged.arguments import QuadrupedArguments
 from envs.legged.body import Body
-from envs.legged.controller import Controller
+from envs.legged.controller import Controller, Style
 from envs.legged.modes import Mode, Modes, Status
 from envs.legged.observations import sensor_terms
 from envs.our_tasks import is_legged
@@ -48,6 +48,21 @@ class Robot:
         body, arguments, controller = map(env.get_wrapper_attr, ("body", "arguments", "controller"))
         return cls(body, arguments, controller, Modes.of(body, arguments))
 
+    @property
+    def inputs(self) -> dict[str, tuple[int, str]]:
+        """The size and the type of each of the controller's inputs."""
+        controller, joints = self.controller, len(self.controller.joints)
+        sizes = {"gyro": 3, "gravity": 3, "angles": joints, "speeds": joints, "command": 3}
+        sizes["mode"] = 1
+        if controller.styles:
+            sizes |= dict.fromkeys(Style._fields, 1)
+        if controller.scan:
+            sizes["heights"] = len(controller.scan.points) * len(controller.legs)
+        return {
+            name: (size, "int32" if name in ("mode", "gait") else "float32")
+            for name, size in sizes.items()
+        }
+
     def interface(self) -> dict[str, Any]:
         """Plain data, which every format states."""
         controller, given = self.controller, self.arguments
@@ -62,11 +77,44 @@ class Robot:
                 "The trunk's x axis points forward, y to the left and z up. In the URDF's root "
                 f"link, forward is {list(given.forward)} and up is {list(given.up)}."
             ),
-            "inputs": _INPUTS | (_FOR_SERVOS if given.servos else {}),
+            "inputs": _INPUTS | (_FOR_SERVOS if given.servos else {}) | self._skills_inputs(),
             "outputs": _OUTPUTS,
             "modes": {each.name.lower(): each.value for each in Mode},
             "statuses": {each.name.lower(): each.value for each in Status},
+            "gaits": {name: number for number, name in enumerate(given.gaits)},
         }
+
+    def _skills_inputs(self) -> dict[str, str]:
+        controller, meanings = self.controller, {}
+        if controller.pull:
+            meanings["command"] = "Ignored, since this controller only gets up and stands."
+        if styles := controller.styles:
+            meanings |= {
+                "gait": "The number of one of the gaits. Any other is a bad input.",
+                "frequency": "Strides a second, cut to {:g} to {:g}. Zero asks for {:g}.".format(
+                    *styles.frequencies, controller.gait.frequency
+                ),
+                "height": "m above the trunk's standing height, cut to {:g} to {:g}.".format(
+                    *styles.heights
+                ),
+            }
+        if scan := controller.scan:
+            meanings["heights"] = (
+                "m from a foot's underside up to the ground, at points that lie "
+                f"{', '.join(map(format, scan.points))} m ahead of that foot along the trunk's "
+                f"heading. Each point has a number for the feet {', '.join(controller.legs)}, in "
+                "that order. Give 0 or NaN where the ground is not known."
+            )
+        return meanings
+
+    def require_same_joints(self, other: Self) -> None:
+        """Two policies share a controller only if they have the same robot and timing."""
+        mine, theirs = self.interface(), other.interface()
+        for key in ("joint_names", "pose", "held", "axes", "servos", "control_period"):
+            if mine[key] != theirs[key]:
+                raise ConfigError(
+                    f"The run under --getup differs in its {key}. Train both from one config."
+                )
 
 
 def robot_of(config: Config, trusts_environment: bool) -> Robot | None:

@@ -86,7 +86,7 @@ class NumpyController:
         known = {**self._constants, "mode": np.array([mode]), "state": self._state}
         for name, size in self._sizes.items():
             if name not in known:
-                known[name] = np.array(inputs.pop(name, np.zeros(size)), np.float32)
+                known[name] = np.array(inputs.pop(name, np.zeros(size)), np.float32, ndmin=1)
             if known[name].shape != (size,):
                 raise ValueError(f"{name} has the shape {known[name].shape}, and needs ({size},).")
         if inputs:

@@ -17,10 +17,12 @@ from agents.export.legged import robot_of
 from agents.export.onnx import write_onnx
 from agents.export.original import write_original
 from agents.export.policy_program import policy_program
+from agents.export.program import Program
+from agents.export.skill_programs import Skill
 from agents.runs.checkpoints import Checkpoint
 from agents.runs.errors import RunError, writing_to
 from agents.runs.matching import matched_spaces
-from agents.runs.opening import SavedRun
+from agents.runs.opening import SavedRun, open_policy, unnamed_code
 from configs import Config, ConfigError
 from configs.built_in import NETWORKS
 from envs.errors import EnvError
@@ -51,8 +53,11 @@ def export(
     format: str,
     outdir: Path,
     trusts_environment: bool = True,
+    getup: Skill | None = None,
 ) -> list[Path]:
     """Returns what it wrote. The caller has checked that the code that it needs is trusted."""
+    if getup and format not in _DESCRIBED_FORMATS:
+        raise RunError("--getup adds to the controller, which only c, onnx and json write.")
     if format in _DESCRIBED_FORMATS and config.network not in NETWORKS:
         raise RunError(
             f"{_DESCRIBED_FORMATS[format]} holds only the built-in networks, not {config.network}. "
@@ -79,13 +84,30 @@ def export(
         if format == "original":
             write_original(config, checkpoint, spaces, Path(name).absolute(), outdir.absolute())
         else:
-            _write(format, config, checkpoint, spaces, Path(name).absolute(), trusts_environment)
+            folder = Path(name).absolute()
+            _write(format, config, checkpoint, spaces, folder, trusts_environment, getup)
         moves = {path: outdir / path.name for path in sorted(Path(name).iterdir())}
         for source, target in moves.items():
             if not (target.is_file() and filecmp.cmp(source, target, shallow=False)):
                 _refuse_existing(target)
         outdir.mkdir(parents=True, exist_ok=True)
         return [source.replace(target) for source, target in moves.items()]
+
+
+def getting_up_skill(source: str, trusts_environment: bool) -> Skill:
+    """The policy of a run or a shipped one that gets up, to go beside one that walks."""
+    run, checkpoint = open_policy(source)
+    config = run.config
+    robot = robot_of(config, trusts_environment or not unnamed_code(config, []))
+    if not (robot and robot.controller.pull and checkpoint.spaces):
+        raise RunError(f"{source} has no controller that gets up. Train one with --skill=getup.")
+    return Skill(robot, program_of(config, checkpoint, checkpoint.spaces))
+
+
+def program_of(config: Config, checkpoint: Checkpoint, spaces: Spaces) -> Program:
+    spaces = spaces.scaled_by(config.scale_observ)
+    interface = interface_of(spaces, config.policy_inputs)
+    return policy_program(description_of(config, checkpoint, spaces, interface))
 
 
 def _refuse_existing(path: Path) -> None:
@@ -121,6 +143,7 @@ def _write(
     spaces: Spaces,
     folder: Path,
     trusts_environment: bool,
+    getup: Skill | None,
 ) -> None:
     interface = interface_of(spaces, config.policy_inputs)
     if format not in _DESCRIBED_FORMATS:
@@ -138,8 +161,13 @@ def _write(
     else:
         packing = spaces.for_policy(config.policy_inputs).packing
         write_onnx(policy_program(description, packing), interface, folder / "policy.onnx")
-    if robot := robot_of(config, trusts_environment):
-        program = controller_program(robot, policy_program(description))
+    robot = robot_of(config, trusts_environment)
+    if getup:
+        if not robot or robot.controller.pull:
+            raise RunError("--getup goes with the run of a legged robot that walks.")
+        robot.require_same_joints(getup.robot)
+    if robot:
+        program = controller_program(Skill(robot, policy_program(description)), getup)
         if format == "json":
             write_json_controller(program, robot.interface(), folder)
         elif format == "c":

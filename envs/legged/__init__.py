@@ -1,5 +1,6 @@
 """Legged robots from their URDFs: their bodies, their controllers and their tasks."""
 
 from envs.legged.tasks.following import QuadrupedEnv
+from envs.legged.tasks.getting_up import GettingUpEnv
 
-__all__ = ["QuadrupedEnv"]
+__all__ = ["GettingUpEnv", "QuadrupedEnv"]

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from envs.errors import EnvError
-from envs.legged.arguments import MAX_SUBSTEPS, Conditions, QuadrupedArguments
+from envs.legged.arguments import MAX_SUBSTEPS, QuadrupedArguments
 from envs.legged.body import Body
+from envs.legged.conditions import Conditions
 from envs.legged.controller import Controller
 from envs.legged.physics.rotors import mobility
 

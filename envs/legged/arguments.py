@@ -5,7 +5,7 @@ Those that are None are filled in by `assumptions.py`. A run stores them all.
 
 import dataclasses
 import importlib.util
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import pydantic
@@ -20,9 +20,10 @@ from envs.arguments import (
     Number,
     Positive,
     PositiveRange,
+    Range,
 )
 from envs.bullet import RenderMode
-from envs.legged.gaits import Gait, gait_for
+from envs.legged.gaits import Gait, gait_for, gaits_for
 
 MAX_SUBSTEPS = 100
 MAX_LATENCY = 0.5
@@ -44,13 +45,16 @@ def _numbers_or_file(value: Any, check: pydantic.ValidatorFunctionWrapHandler) -
         raise ValueError("it must be numbers that are not negative, or the word file") from None
 
 
-def _route_or_word(value: Any, check_route: pydantic.ValidatorFunctionWrapHandler) -> Any:
-    try:
-        return check_route(value)
-    except pydantic.ValidationError:
-        raise ValueError(
-            "it must be random, tour, keyboard, or rows of [seconds, forward, left, turn]"
-        ) from None
+def _or_else(wanted: str) -> pydantic.WrapValidator:
+    """One message for a value that fits no member of a union."""
+
+    def checked(value: Any, check: pydantic.ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return check(value)
+        except pydantic.ValidationError:
+            raise ValueError(f"it must be {wanted}") from None
+
+    return pydantic.WrapValidator(checked)
 
 
 Vector = tuple[Number, Number, Number]
@@ -72,7 +76,14 @@ PER_JOINT = (
 JointName = Annotated[str, pydantic.Field(coerce_numbers_to_str=True)]
 Route = Annotated[tuple[tuple[Positive, Number, Number, Number], ...], pydantic.Field(min_length=1)]
 CommandSource = Annotated[
-    Literal["random", "tour", "keyboard"] | Route, pydantic.WrapValidator(_route_or_word)
+    Literal["random", "tour", "keyboard"] | Route,
+    _or_else("random, tour, keyboard, or rows of [seconds, forward, left, turn]"),
+]
+StyleRows = Annotated[
+    tuple[tuple[Positive, str, NonNegative, Number], ...], pydantic.Field(min_length=1)
+]
+StyleSource = Annotated[
+    Literal["random"] | StyleRows, _or_else("random, or rows of [seconds, gait, frequency, height]")
 ]
 Terrain = Literal["flat", "rough", "slopes", "stairs"]
 
@@ -84,6 +95,9 @@ def _on(terrain: Terrain) -> Needs:
 _PUSHED = Needs("push_speed is above 0", lambda task: task.push_speed)
 _FADING = Needs("torque_fade is above 0", lambda task: task.torque_fade != 0, is_stored=True)
 _DRAWN = Needs("commands is random", lambda task: task.commands == "random", is_stored=True)
+_STYLED = Needs("gaits names some", lambda task: task.gaits)
+_SEEING = Needs("sees_ground is true", lambda task: task.sees_ground)
+_GROWING = Needs("growth is above 0", lambda task: task.growth)
 _BUILT = Needs(
     "mjcf is left out, since that model has its own", lambda task: not task.mjcf, is_stored=True
 )
@@ -149,10 +163,26 @@ class QuadrupedArguments(RobotArguments):
     turn_stride: Positive | None = None  # Multiplies the strides that a turn asks for.
     # The strides by which the targets sweep ahead of the feet, since soft motors lag by that much.
     sweep_lead: Annotated[Number, pydantic.Field(ge=-0.25, le=0.25)] = 0.125
+    # The seconds by which all of the gait runs ahead of the footfalls that the clock asks for.
+    lead_seconds: Annotated[NonNegative, pydantic.Field(le=0.2)] = 0.0
+    ramp_seconds: Annotated[Positive, pydantic.Field(le=5)] = 0.3
     dead_zone: Annotated[NonNegative, pydantic.Field(le=0.5)] = 0.05
     settle_seconds: Annotated[NonNegative, pydantic.Field(le=10)] = 0.5
     commands: CommandSource = "random"
     full_stick: Annotated[Share, _DRAWN] = 0.15
+
+    quickening: NonNegative = 0.0  # The share by which the stride is quicker at full speed.
+    gaits: Annotated[tuple[str, ...], _LISTED] = ()  # Those among which a command chooses.
+    frequency_range: Annotated[PositiveRange, _STYLED] = (0.75, 1.15)  # Times `step_frequency`.
+    height_range: Annotated[Range, _STYLED] = (-0.15, 0.05)  # In leg lengths, from standing.
+    styles: Annotated[StyleSource, _STYLED] = "random"
+    sees_ground: Flag = False
+    dropout: Annotated[Share, _SEEING] = 0.05  # The share of the heights that read zero.
+    self_collision: Flag = False
+
+    growth: Share = 0.0  # The share of a run in which terrain and commands grow to their full size.
+    first_speed: Annotated[Share, _GROWING] = 1.0  # The forward commands' first share of theirs.
+    steered: Annotated[Share, _on("stairs")] = 0.0  # The share of episodes that head for the steps.
 
     reward_weights: dict[str, Number] = pydantic.Field(default_factory=dict)
     reward_file: str | None = None
@@ -197,75 +227,41 @@ class QuadrupedArguments(RobotArguments):
                 raise ValueError(f"{name} must be one number, or {count} from the hip to the foot.")
         if self.latency[1] > MAX_LATENCY:
             raise ValueError(f"latency is in seconds, and must not exceed {MAX_LATENCY}.")
-        if self.gait.frequency * self.control_period > 0.25:
+        return self
+
+    @pydantic.model_validator(mode="after")
+    def _check_gaits(self) -> Self:
+        usual, known = gait_for(self.joints), gaits_for(self.joints)
+        if not known.keys() >= set(self.gaits) or len(set(self.gaits)) < len(self.gaits):
+            raise ValueError(f"gaits may name each of these once: {', '.join(known)}.")
+        quickest = (1 + self.quickening) * (self.frequency_range[1] if self.gaits else 1)
+        if quickest * self.step_frequency * self.control_period > 0.25:
             raise ValueError("step_frequency must leave at least four control periods to a stride.")
+        shortest = min((known[name].duty for name in self.gaits), default=usual.duty)
+        if (1 - shortest) * (1 + self.quickening) > 0.8:
+            raise ValueError("quickening must leave the feet a fifth of a stride on the ground.")
         return self
 
     @property
     def gait(self) -> Gait:
-        return dataclasses.replace(gait_for(self.joints), frequency=self.step_frequency)
+        """The usual one."""
+        usual = gaits_for(self.joints)[self.gaits[0]] if self.gaits else gait_for(self.joints)
+        return dataclasses.replace(usual, frequency=self.step_frequency)
 
     def per_joint(self, values: tuple[float, ...] | str | None) -> np.ndarray:
         assert isinstance(values, tuple), "The arguments have not been completed."
         return np.resize(values, sum(map(len, self.joints.values())))
 
 
-class Conditions(NamedTuple):
-    """What is drawn anew for each episode."""
+class GettingUpArguments(QuadrupedArguments):
+    start_roll: Range = (-180.0, 180.0)  # Degrees. At 90 the robot is dropped on its right side.
+    pull: Positive = 0.4  # The most radians by which an upright robot's targets lean to the pose.
 
-    friction: float
-    trunk_mass: float
-    motor_strength: float
-    latency: float
-    terrain: str
-    level: int
-    ground_seed: int
-    payload: float  # kg, which the trunk carries at its centre of mass.
-    centre_shift: tuple[float, float]  # Metres forward and left, of the trunk with its payload.
-    rotor_inertia: float  # This and the next two multiply the arguments of their names.
-    joint_friction: float
-    joint_damping: float
-    zeros: tuple[float, ...]  # Each joint's true angle where its motor reports zero.
-    twist_friction: float  # Metres.
-
-    @classmethod
-    def draw(cls, given: QuadrupedArguments, level: int, random: np.random.Generator) -> Self:
-        ranges = given.friction, given.trunk_mass, given.motor_strength, given.latency
-        friction, trunk_mass, motor_strength, latency = (random.uniform(*ends) for ends in ranges)
-        terrain = given.terrains[random.integers(len(given.terrains))]
-        level = 0 if terrain == "flat" else level
-        seed = int(random.integers(2**63)) if terrain == "rough" else 0
-
-        def drawn(low: float, high: float, count: int) -> tuple[float, ...]:
-            # Drawing nothing for a fixed value keeps the seeded episodes of earlier runs.
-            return (
-                (low,) * count if low == high else tuple(random.uniform(low, high, count).tolist())
-            )
-
-        assert given.payload
-        (payload,) = drawn(*given.payload, 1)
-        shift = given.centre_shift * given.leg_length
-        ahead, aside = drawn(-shift, shift, 2)
-        rotor, joint_friction, joint_damping = drawn(*given.motor_variation, 3)
-        zeros = drawn(-given.zero_error, given.zero_error, sum(map(len, given.joints.values())))
-        (twist_friction,) = drawn(*given.twist_friction, 1)
-        return cls(
-            friction,
-            trunk_mass,
-            motor_strength,
-            latency,
-            terrain,
-            level,
-            seed,
-            payload,
-            (ahead, aside / 2),
-            rotor,
-            joint_friction,
-            joint_damping,
-            zeros,
-            twist_friction * given.leg_length,
-        )
-
-    def trunk_factor(self, kilograms: float) -> float:
-        """The multiple of its own `kilograms` that the trunk weighs with its payload."""
-        return self.trunk_mass + self.payload / kilograms
+    @pydantic.model_validator(mode="after")
+    def _check_skill(self) -> Self:
+        if len(self.joints) == 2:
+            raise ValueError("A biped cannot learn to get up.")
+        for name in ("commands", "quickening", "gaits", "sees_ground", "steered", "terrains"):
+            if getattr(self, name) != type(self).model_fields[name].default:
+                raise ValueError(f"{name} is for a robot that walks, and this one gets up.")
+        return self

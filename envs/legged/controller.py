@@ -5,31 +5,65 @@ A command is a forward speed and a leftward speed in m/s, and a leftward turn in
 
 import math
 from collections.abc import Sequence
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from envs.arguments import Arguments
-from envs.legged.arguments import QuadrupedArguments
+from envs.legged.arguments import GettingUpArguments, QuadrupedArguments
 from envs.legged.body import Body
-from envs.legged.gait_matrix import gait_matrix, lift_phases, sweep_phases
-from envs.legged.gaits import Gait
+from envs.legged.gait_matrix import couplings, gait_matrix, raising_matrix
+from envs.legged.gaits import Gait, gaits_for
 
 Command = tuple[float, float, float]
 STAND: Command = (0.0, 0.0, 0.0)
 
-RAMP_SECONDS, FADE_SECONDS = 0.3, 0.2
-# So that rounding adds no period to a ramp, here or in the 32 bits of an export.
-RAMP_SLACK = 1.001
+FADE_SECONDS = 0.2
+SCAN_POINTS = (-0.25, 0.0, 0.2, 0.4, 0.65)  # In leg lengths.
 NO_LIMIT = 1000.0  # Radians. JSON has no infinity.
+
+
+class Style(NamedTuple):
+    """How the robot is asked to walk. Zeros ask for the usual way."""
+
+    gait: int = 0  # Its place among `Styles.gaits`.
+    frequency: float = 0.0  # Strides a second.
+    height: float = 0.0  # Metres above the standing height.
+
+
+USUAL = Style()
+
+
+class Styles(Arguments):
+    """What a `Style` may ask for."""
+
+    gaits: dict[str, Gait]
+    frequencies: tuple[float, float]
+    heights: tuple[float, float]
+    change_seconds: float = 0.5  # For half a stride of a leg's phase, or for a whole range.
+
+    @classmethod
+    def of(cls, given: QuadrupedArguments) -> Self:
+        return cls(
+            gaits={name: gaits_for(given.joints)[name] for name in given.gaits},
+            frequencies=np.multiply(given.frequency_range, given.step_frequency).round(3).tolist(),
+            heights=np.multiply(given.height_range, given.leg_length).round(4).tolist(),
+        )
+
+
+class Scan(Arguments):
+    """The ground's heights that the controller takes: point by point, and then foot by foot."""
+
+    points: tuple[float, ...]  # Metres ahead of the foot, along the trunk's heading.
+    limit: float  # Metres above or below the foot, to which a height is cut.
+    lift_share: float = 0.8  # Of the highest rise ahead, by which a foot then lifts higher.
 
 
 class Controller(Arguments):
     """Plain data, which needs neither the robot's file nor a simulator. `Control` runs it.
 
     The joints' targets are `gait_matrix` times the gait's signals, plus the scaled action. The
-    signals are 1, the lift of each of `lift_phases`, and the command times the sweep of each of
-    `sweep_phases`.
+    signals are 1, each lift, and the command times each sweep. `couplings` has the legs of each.
     """
 
     period: float  # Seconds from one action to the next.
@@ -51,6 +85,13 @@ class Controller(Arguments):
     stiffness: tuple[float, ...]  # N·m/rad
     damping: tuple[float, ...]  # N·m·s/rad
 
+    lead_seconds: float = 0.0  # By which the lifts and the sweeps run ahead of the clock.
+    quickening: float = 0.0  # The share by which the stride is quicker at full speed.
+    styles: Styles | None = None
+    scan: Scan | None = None
+    raising: tuple[tuple[float, ...], ...] = ()  # For those two. See `raising_matrix`.
+    pull: float = 0.0  # Above zero, the controller gets up. See `GettingUpControl`.
+
     @classmethod
     def of(cls, body: Body, arguments: QuadrupedArguments, inputs: Sequence[str]) -> Self:
         limits = [
@@ -58,6 +99,9 @@ class Controller(Arguments):
             for joint in body.joints
         ]
         lower, upper = np.clip(limits, -NO_LIMIT, NO_LIMIT).T.tolist()
+        leg = arguments.leg_length
+        scan = Scan(points=np.multiply(SCAN_POINTS, leg).round(3).tolist(), limit=0.6 * leg)
+        raises_feet = arguments.gaits or arguments.sees_ground
         return cls(
             period=arguments.control_period,
             legs=body.legs,
@@ -66,7 +110,7 @@ class Controller(Arguments):
             pose=body.pose.tolist(),
             max_command=arguments.max_command,
             dead_zone=arguments.dead_zone,
-            ramp_seconds=RAMP_SECONDS,
+            ramp_seconds=arguments.ramp_seconds,
             settle_seconds=arguments.settle_seconds,
             fade_seconds=FADE_SECONDS,
             gait=arguments.gait,
@@ -77,11 +121,22 @@ class Controller(Arguments):
             upper=upper,
             stiffness=arguments.per_joint(arguments.stiffness).tolist(),
             damping=arguments.per_joint(arguments.damping).tolist(),
+            lead_seconds=arguments.lead_seconds,
+            quickening=arguments.quickening,
+            styles=Styles.of(arguments) if arguments.gaits else None,
+            scan=scan if arguments.sees_ground else None,
+            raising=raising_matrix(body, arguments).tolist() if raises_feet else (),
+            pull=arguments.pull if isinstance(arguments, GettingUpArguments) else 0.0,
         )
 
     @property
     def settle_periods(self) -> int:
         return round(self.settle_seconds / self.period)
+
+    @property
+    def standing(self) -> np.ndarray:
+        """The targets under which the robot's weight bends the joints to the pose."""
+        return np.array(self.gait_matrix)[:, 0]
 
     def accepted(self, wanted: Command) -> Command:
         """The command within `max_command`, or `STAND` if that is in the dead zone."""
@@ -92,75 +147,30 @@ class Controller(Arguments):
         is_pushed = any(abs(part) > self.dead_zone * most for part, most in parts)
         return (forward, left, turn) if is_pushed else STAND
 
+    def manner(self, style: Style) -> list[float]:
+        """The legs' phases, the duty, the frequency and the height with which it takes a style."""
+        gait, frequency, height = self.gait, self.gait.frequency, 0.0
+        if styles := self.styles:
+            gait = list(styles.gaits.values())[style.gait]
+            frequency = float(np.clip(style.frequency or frequency, *styles.frequencies))
+            height = float(np.clip(style.height, *styles.heights))
+        return [*(gait.phases[leg] for leg in self.legs), gait.duty, frequency, height]
 
-class Control:
-    """A controller at work. In each period, `tick` comes before the network and `act` after it.
+    def manner_ramps(self) -> list[float]:
+        """The most by which each number of a manner changes in a period."""
+        assert self.styles
+        duties = [gait.duty for gait in self.styles.gaits.values()]
+        spans = map(np.ptp, (duties, self.styles.frequencies, self.styles.heights))
+        share = self.period / self.styles.change_seconds
+        return [share * float(span) for span in (*[0.5] * len(self.legs), *spans)]
 
-    It keeps plain floats, since NumPy costs more than it saves on so few numbers.
-    """
+    def leg_matrix(self) -> np.ndarray:
+        """`gait_matrix` for a lift and a sweep of each leg's own, with `raising` beside it."""
 
-    def __init__(self, controller: Controller, phase: float) -> None:
-        gait, period, count = controller.gait, controller.period, len(controller.joints)
-        self.command = STAND  # It follows the wanted command along a ramp.
-        self.amplitude = 0.0  # Of the clock, which fades out while the robot is to stand.
-        self.clock = 0.0, 0.0  # Its sine and cosine, times the amplitude.
-        self.sines = [0.0] * len(controller.legs)  # The clock's, at each leg's own phase.
-        self.action = [0.0] * count  # The last one, clipped.
-        self.phase = phase  # In radians.
-        self.settling = 0  # The periods for which the clock runs on if the command stays zero.
+        def from_first_legs(coupling: np.ndarray) -> np.ndarray:
+            return (coupling * (np.abs(coupling).cumsum(0) == 1)).T
 
-        self._accepted, self._settle_periods = controller.accepted, controller.settle_periods
-        self._wanted = self._goal = STAND
-        self._lower, self._upper = np.array(controller.lower), np.array(controller.upper)
-        self._advance = math.tau * gait.frequency * period
-        self._fade = period / controller.fade_seconds
-        self._ramps = [most * period / controller.ramp_seconds for most in controller.max_command]
-        self._lift = gait.lift
-        phases = [gait.phases[leg] for leg in controller.legs]
-        self._leg_shifts = [_shift(each) for each in phases]
-        self._lifted_legs = [phases.index(each) for each in lift_phases(gait)]
-        self._sweep_shifts = [_shift(each + controller.sweep_phase) for each in sweep_phases(gait)]
-        self._matrix = np.hstack([controller.gait_matrix, controller.action_scale * np.eye(count)])
-
-    def tick(self, wanted: Command) -> None:
-        """Moves the command toward the wanted one, and the clock on by a period."""
-        if wanted != self._wanted:
-            self._wanted, self._goal = wanted, self._accepted(wanted)
-        if self.command != self._goal:
-            forward, left, turn = (
-                now + math.copysign(ramp, goal - now)
-                if abs(goal - now) > RAMP_SLACK * ramp
-                else goal
-                for now, goal, ramp in zip(self.command, self._goal, self._ramps, strict=True)
-            )
-            self.command = forward, left, turn
-        if self._goal != STAND or self.command != STAND:
-            is_walking, self.settling = True, self._settle_periods
-        else:  # The body still moves, and would topple over feet that stood still.
-            is_walking, self.settling = self.settling > 0, max(self.settling - 1, 0)
-        if self.amplitude != is_walking:
-            faded = self.amplitude + (self._fade if is_walking else -self._fade)
-            self.amplitude = min(max(faded, 0.0), 1.0)
-        self.phase = phase = (self.phase + self._advance) % math.tau
-        sine, cosine = self.amplitude * math.sin(phase), self.amplitude * math.cos(phase)
-        self.clock = sine, cosine
-        self.sines = [sine * cos + cosine * sin for sin, cos in self._leg_shifts]
-
-    def act(self, action: Sequence[float]) -> list[float]:
-        """The joints' targets for the network's action."""
-        self.action = [1.0 if each > 1.0 else -1.0 if each < -1.0 else each for each in action]
-        (sine, cosine), (forward, left, turn) = self.clock, self.command
-        signals = [1.0]
-        for leg in self._lifted_legs:
-            signals.append(self._lift(self.sines[leg]))
-        for sin, cos in self._sweep_shifts:
-            sweep = sine * cos + cosine * sin
-            signals += sweep * forward, sweep * left, sweep * turn
-        signals += self.action
-        targets = self._matrix.dot(np.fromiter(signals, float))
-        return np.minimum(np.maximum(targets, self._lower), self._upper).tolist()
-
-
-def _shift(phase: float) -> tuple[float, float]:
-    """The sine and cosine of a phase in strides, rounded so that half a stride is exact."""
-    return round(math.sin(math.tau * phase), 15), round(math.cos(math.tau * phase), 15)
+        lifts, sweeps = map(from_first_legs, couplings(self.gait, self.legs, bool(self.styles)))
+        standing, lifted, swept = np.hsplit(np.array(self.gait_matrix), [1, 1 + len(lifts)])
+        raising = np.reshape(self.raising, (len(self.joints), -1))
+        return np.hstack([standing, lifted @ lifts, swept @ np.kron(sweeps, np.eye(3)), raising])

@@ -1,5 +1,7 @@
 """Works a gait out for a body's joints. `Controller` says how the matrix is used."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from envs.legged.arguments import QuadrupedArguments
@@ -10,31 +12,37 @@ from envs.legged.gaits import Gait
 _TILT_LEVER = 0.15
 
 
-def lift_phases(gait: Gait) -> list[float]:
-    return sorted(set(gait.phases.values()))
+def couplings(gait: Gait, legs: Sequence[str], is_varied: bool) -> tuple[np.ndarray, np.ndarray]:
+    """How the legs share lifts and sweeps, with a row for each leg and a column for each signal.
+
+    Legs in one phase share a lift, and those half a stride apart a sweep, with opposite signs.
+    If the gait is varied, they share nothing.
+    """
+    if is_varied:
+        return np.eye(len(legs)), np.eye(len(legs))
+    phases = np.array([gait.phases[leg] for leg in legs])
+    lifts, sweeps = (np.equal.outer(each, np.unique(each)) for each in (phases, phases % 0.5))
+    return 1.0 * lifts, sweeps * np.where(phases < 0.5, 1.0, -1.0)[:, None]
 
 
-def sweep_phases(gait: Gait) -> list[float]:
-    """Legs that are half a stride apart share a sweep, with opposite signs."""
-    return sorted({phase % 0.5 for phase in gait.phases.values()})
+def raising_matrix(body: Body, arguments: QuadrupedArguments) -> np.ndarray:
+    """The joints' radians for each metre by which a foot is raised, with a column for each foot."""
+    legs = range(len(body.legs))
+    raised = np.concatenate([_inverse(body.jacobian(leg), arguments)[:, 2] for leg in legs])
+    return raised[:, None] * np.repeat(np.eye(len(legs)), body.joints_per_leg, 0)
 
 
 def gait_matrix(body: Body, arguments: QuadrupedArguments) -> np.ndarray:
     """Works the gait out for the joints, by the legs' Jacobians in the standing pose."""
     gait, count = arguments.gait, len(body.legs)
-    phases = np.array([gait.phases[leg] for leg in body.legs])
-    # Both have a row for each leg, and a column for each signal.
-    lifts = np.equal.outer(phases, lift_phases(gait))
-    sweeps = (
-        np.equal.outer(phases % 0.5, sweep_phases(gait)) * np.where(phases < 0.5, 1, -1)[:, None]
-    )
+    lifts, sweeps = couplings(gait, body.legs, bool(arguments.gaits))
     # A leg sheds its load as it swings, and the others share that load.
     loads = np.where(lifts, -1, lifts.sum(0) / np.maximum(count - lifts.sum(0), 1))
+    if arguments.gaits:  # Legs that swing together would hand a part of it to each other.
+        loads *= (count - 1) / (count / 2)
 
     stiffness = arguments.per_joint(arguments.stiffness)
     quarter_stride, turn_stride = 0.25 / gait.frequency, arguments.turn_stride or 1.0
-    # The damping keeps a straight leg, or one with two joints, from asking for huge angles.
-    damping = (0.03 * arguments.leg_length) ** 2 * np.eye(body.joints_per_leg)
     rows = []
     for leg, (x, y, _) in enumerate(body.feet - body.feet.mean(0)):
         lift = np.outer([0, 0, arguments.step_height], lifts[leg])
@@ -42,13 +50,12 @@ def gait_matrix(body: Body, arguments: QuadrupedArguments) -> np.ndarray:
         reach = np.kron(sweeps[leg], quarter_stride * travel)
         jacobian = body.jacobian(leg)
         if body.has_soles:
-            raised, strides = _with_level_sole(body, leg, travel, arguments, damping)
+            raised, strides = _with_level_sole(body, leg, travel, arguments)
             row = np.hstack(
                 [np.outer(raised, lifts[leg]), np.kron(sweeps[leg], quarter_stride * strides)]
             )
         else:
-            inverse = np.linalg.solve(jacobian.T @ jacobian + damping, jacobian.T)
-            row = inverse @ np.hstack([lift, reach])
+            row = _inverse(jacobian, arguments) @ np.hstack([lift, reach])
         sag = -jacobian[2] * body.weight / count / body.by_leg(stiffness)[leg]
         row[:, : lifts.shape[1]] += arguments.load_shift * np.outer(sag, loads[leg])
         rows.append(row)
@@ -56,15 +63,20 @@ def gait_matrix(body: Body, arguments: QuadrupedArguments) -> np.ndarray:
     return np.column_stack([body.pose + body.standing_torques() / stiffness, np.vstack(rows)])
 
 
+def _inverse(jacobian: np.ndarray, arguments: QuadrupedArguments, share: float = 1.0) -> np.ndarray:
+    """Its damping keeps a straight leg, or one with two joints, from asking for huge angles."""
+    damping = share * (0.03 * arguments.leg_length) ** 2 * np.eye(jacobian.shape[1])
+    return np.linalg.solve(jacobian.T @ jacobian + damping, jacobian.T)
+
+
 def _with_level_sole(
-    body: Body, leg: int, travel: np.ndarray, arguments: QuadrupedArguments, damping: np.ndarray
+    body: Body, leg: int, travel: np.ndarray, arguments: QuadrupedArguments
 ) -> tuple[np.ndarray, np.ndarray]:
     """The changes of the angles that lift a flat foot, and that move it for each command."""
     weights = np.repeat([1, _TILT_LEVER * arguments.leg_length], 3)[:, None]
 
     def inverse(jacobian: np.ndarray) -> np.ndarray:
-        weighted = weights * jacobian
-        return np.linalg.solve(weighted.T @ weighted + damping / 10, (weights * weighted).T)
+        return _inverse(weights * jacobian, arguments, 0.1) * weights.T
 
     angles = standing = body.by_leg(body.pose)[leg]
     goal, jacobian = body.foot_at(leg, standing)

@@ -48,21 +48,31 @@ def _alternating(count: int, lift_off: float, frequency: float) -> Gait:
     return Gait(phases, math.acos(-lift_off) / math.pi, frequency)
 
 
+def _on_four(phases: tuple[float, ...], duty: float) -> Gait:
+    return Gait(dict(zip(LEGS[4], phases, strict=True)), duty, frequency=3.1)
+
+
 GAITS = {
     # Without its moments on all feet, a robot that trots without feedback tips further with every
     # step.
     "trot": _alternating(4, lift_off=0.4, frequency=3.1),
-    "walk": _alternating(2, lift_off=0.2, frequency=2.0),
+    "walk": _on_four((0, 0.75, 0.5, 0.25), duty=0.7),
+    "pace": _on_four((0, 0.5, 0, 0.5), duty=0.63),
+    "bound": _on_four((0, 0, 0.5, 0.5), duty=0.63),
+    "biped": _alternating(2, lift_off=0.2, frequency=2.0),
     "tripod": _alternating(6, lift_off=0.4, frequency=2.8),
     "tetrapod": _alternating(8, lift_off=0.4, frequency=2.8),
 }
 
 
+def gaits_for(legs: Collection[str]) -> dict[str, Gait]:
+    return {name: gait for name, gait in GAITS.items() if gait.phases.keys() == set(legs)}
+
+
 def gait_for(legs: Collection[str]) -> Gait:
     """The first gait in the table that is for these legs."""
-    for gait in GAITS.values():
-        if gait.phases.keys() == set(legs):
-            return gait
+    for gait in gaits_for(legs).values():
+        return gait
     known = dict.fromkeys(", ".join(gait.phases) for gait in GAITS.values())
     raise ValueError(
         f"There is no gait for the legs {', '.join(legs)}. They must be {' or '.join(known)}."

@@ -38,6 +38,7 @@ class Status(enum.IntEnum):
     STAND = Mode.STAND
     WALK = Mode.WALK
     RISING = 3
+    GETTING_UP = 4
     TILTED = -1
     BAD_INPUT = -2
 
@@ -59,6 +60,12 @@ class Modes(Arguments):
     stretch_seconds: float = 1.0
     hold_seconds: float = 0.3
     max_tilt: float = 1.0  # Radians.
+    # With a policy for getting up, a fallen robot lies limp, and then that policy has the motors
+    # until the trunk and the joints have been within so many radians of standing for a while.
+    limp_seconds: float = 0.5
+    steady_tilt: float = 0.3
+    steady_within: float = 0.5
+    give_up_seconds: float = 10.0
 
     @classmethod
     def of(cls, body: Body, arguments: QuadrupedArguments) -> Self:

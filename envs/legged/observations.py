@@ -3,14 +3,15 @@
 import math
 import struct
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import gymnasium
 import numpy as np
 
-from envs.legged.arguments import Conditions
 from envs.legged.body import Body
-from envs.legged.controller import Control, Controller
+from envs.legged.conditions import Conditions
+from envs.legged.control import Control
+from envs.legged.controller import Controller
 from envs.legged.physics import State
 from envs.legged.rewards import Step
 from envs.spaces.mirror import Mirror
@@ -43,12 +44,15 @@ _AXIS = Entries(("x", "y", "z"), negated=("x", "z"))
 _TRAVEL = Entries(("forward", "left", "turn"), negated=("left", "turn"))
 
 
-def sensor_terms(body: Body, controller: Controller) -> list[Term[State, Control]]:
+def sensor_terms(body: Body, controller: Controller) -> list[Term[State, Any]]:
     """Those of the terms that a real robot could have which the controller reads."""
     joints = Entries(body.joint_names, body.joint_twins, body.negated_joints)
     waves = "sine", "cosine"
     clock = Entries(waves, negated=waves if controller.gait.mirror_shift(body.leg_twins) else ())
-    terms: list[Term[State, Control]] = [
+    points = range(len(controller.scan.points) if controller.scan else 0)
+    scanned = {f"{a}_{n}": f"{b}_{n}" for n in points for a, b in body.leg_twins.items()}
+    legs, manner = Entries(body.legs, body.leg_twins), Entries(("duty", "frequency", "height"))
+    terms: list[Term[State, Any]] = [
         Term("gyro", _AXIS, lambda state, _: state.spin, noise=0.2),
         Term("gravity", _ARROW, lambda state, _: state.gravity, noise=0.05),
         Term("angle", joints, lambda state, _: state.angles, noise=0.02, zero=controller.pose),
@@ -56,6 +60,11 @@ def sensor_terms(body: Body, controller: Controller) -> list[Term[State, Control
         Term("action", joints, lambda _, control: control.action),
         Term("command", _TRAVEL, lambda _, control: control.command),
         Term("clock", clock, lambda _, control: control.clock),
+        Term("sine", legs, lambda _, control: control.sines),
+        Term("cosine", legs, lambda _, control: control.cosines),
+        Term("style", manner, lambda _, control: control.manner[len(body.legs) :]),
+        Term("scan", Entries(list(scanned), scanned), lambda _, control: control.heights),
+        Term("target", joints, lambda _, control: control.targets, zero=controller.pose),
     ]
     by_name = {term.name: term for term in terms}
     return [by_name[name] for name in controller.inputs]

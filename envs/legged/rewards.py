@@ -12,6 +12,7 @@ from configs.errors import nearest
 from envs.compat.user_code import load_module
 from envs.errors import EnvError
 from envs.legged.body import Body
+from envs.legged.control import righted
 from envs.legged.gaits import Gait
 
 REFERENCE_LEG_LENGTH = 0.4  # The A1's, for which the weights were chosen.
@@ -43,7 +44,7 @@ class Step:
     """
 
     scale: Scale
-    pose: Sequence[float]  # The standing pose's angles.
+    pose: Sequence[float]  # This and the next are of standing, at the height that is asked for.
     standing_height: float
     step_height: float
     gait: Gait
@@ -159,6 +160,41 @@ def crowding(step: Step) -> float:
     return max(1 - gap / float(0.6 * (standing[0, 1] - standing[1, 1])), 0.0)
 
 
+def shortfall(step: Step) -> float:
+    """The error in the velocity, which still tells the way where `velocity` has faded to zero."""
+    return math.dist(step.motion[:2], step.command[:2]) / step.scale.speed
+
+
+def timing(step: Step) -> float:
+    """The share of feet that are up or down as the clock says, without any leeway."""
+    feet = zip(step.contacts, step.sines, strict=True)
+    return sum(down != (sine > step.gait.lift_off) for down, sine in feet) / len(step.sines)
+
+
+def upright(step: Step) -> float:
+    return (1 - step.gravity[2]) / 2
+
+
+def risen(step: Step) -> float:
+    return righted(step.gravity) * min(step.height / step.standing_height, 1.0)
+
+
+def posed(step: Step) -> float:
+    """Without its linear half, a robot that has rolled over stays splayed on its belly."""
+    distance = math.dist(step.angles, step.pose) / math.sqrt(len(step.pose))
+    return righted(step.gravity) * (max(1 - distance, 0.0) + math.exp(-((distance / 0.2) ** 2))) / 2
+
+
+def planted(step: Step) -> float:
+    """The share of feet that are down, if the robot is upright and on nothing else."""
+    share = 0.0 if step.collisions else sum(step.contacts) / len(step.contacts)
+    return righted(step.gravity) * share
+
+
+def thrash(step: Step) -> float:
+    return (math.hypot(*step.speeds) / step.scale.rate) ** 2
+
+
 Term = Callable[[Step], float]
 WEIGHTS: dict[Term, float] = {
     velocity: 1.5,
@@ -175,9 +211,9 @@ WEIGHTS: dict[Term, float] = {
     action_change: -0.05,
     fidget: -0.5,
     collision: -0.5,
-    alive: 0.0,  # A biped's config turns these three on.
-    twist: 0.0,
-    crowding: 0.0,
+    # A biped's config and the skills turn these on.
+    **dict.fromkeys((alive, twist, crowding, shortfall, timing), 0.0),
+    **dict.fromkeys((upright, risen, posed, planted, thrash), 0.0),
 }
 
 

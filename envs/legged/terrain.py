@@ -41,6 +41,7 @@ class Stairs(Blocks):
     def __init__(self, rise: float, tread: float, level: int) -> None:
         super().__init__(2 * (self.STEPS - 1 + self.LANDING_TREADS) * tread, "stairs", level)
         self._rise, self._tread = rise, tread
+        self.far_side = self.period - self.LANDING_TREADS / 2 * tread  # The last step's x.
 
     def height(self, x: float, y: float) -> float:
         treads = abs(math.remainder(x, self.period)) / self._tread - self.LANDING_TREADS / 2

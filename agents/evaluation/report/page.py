@@ -44,14 +44,18 @@ def _motions(row: Row, report: Report) -> Figure:
     """The motion along each axis that is commanded, and the tilt."""
     assert row.case
     route, largest = row.case.route, report.robot.max_command
-    shown = np.flatnonzero(np.any(route, 0)[1:] if route else largest).tolist() or [0, 1]
+    shown = np.flatnonzero(np.any(route, 0)[1:] if route else largest).tolist()
+    shown = shown or ([0, 1] if route else [])
     figure = Figure((_WIDTH, 1.9))
     margins = {"left": 0.045, "right": 0.99, "top": 0.87, "bottom": 0.22, "wspace": 0.25}
-    *panels, tilt = every = figure.subplots(1, len(shown) + 1, gridspec_kw=margins)
+    *panels, tilt = every = figure.subplots(1, len(shown) + 1, squeeze=False, gridspec_kw=margins)[
+        0
+    ]
     longest = np.empty((0, len(AXES)))
     for physics, outcome in row.outcomes.items():
         # Without a route, each episode has commands of its own.
-        for episode in map(outcome.motions.__getitem__, sorted(outcome.motions) if route else [0]):
+        numbers = sorted(outcome.motions) if route or not shown else [0]
+        for episode in map(outcome.motions.__getitem__, numbers):
             seconds = report.robot.period * np.arange(1, len(episode.tilt) + 1)
             longest = max(longest, episode.command, key=len)
             for axes, values in zip(every, (*episode.motion.T[shown], episode.tilt), strict=True):

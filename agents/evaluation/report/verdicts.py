@@ -14,6 +14,9 @@ VERDICTS = PASS, WEAK, FAIL = "pass", "weak", "fail"
 # A figure passes up to the first share, and fails above the second.
 ERROR_SHARES = 0.15, 0.3  # Of the largest command.
 SPEED_LIMIT_SHARES, TORQUE_LIMIT_SHARES = (0.01, 0.05), (0.1, 0.3)  # Of the steps.
+MISSED_SHARES = 0.1, 0.3  # Of the episodes.
+OFF_BEAT_SHARES = 0.15, 0.3  # Of all feet's steps.
+HEIGHT_SHARES = 0.05, 0.1  # Of the leg's length.
 MOST_DRAWN = 10
 
 
@@ -23,6 +26,13 @@ class Rule(NamedTuple):
     unit: str
     passes: float
     fails: float
+    success: str = ""  # If it has this name in `info`, the figure is one less that.
+    per_episode: bool = False  # Only the last step counts.
+
+    def values(self, trace: Trace) -> np.ndarray:
+        values = trace.metrics.get(self.success or self.figure, np.empty(0))
+        values = 1.0 - values if self.success else values
+        return values[-1:] if self.per_episode else values
 
     def verdict(self, value: float) -> str:
         return PASS if value <= self.passes else WEAK if value <= self.fails else FAIL
@@ -37,13 +47,29 @@ LIMIT_RULES = (
 )
 
 
-def error_rules(robot: Robot) -> tuple[Rule, Rule]:
+def error_rules(robot: Robot) -> list[Rule]:
+    """Those by which each case is judged."""
+    if robot.controller.pull:
+        return [Rule("stayed_down", "Stayed down", "%", *MISSED_SHARES, "got_up", True)]
+
+    def scaled(figure: str, title: str, unit: str, shares: Sequence[float], size: float) -> Rule:
+        return Rule(figure, title, unit, size * shares[0], size * shares[1])
+
     *speeds, turn = robot.max_command
-    speed, turn = max(speeds) or robot.scale.speed, turn or robot.scale.rate
-    return (
-        Rule("tracking_error", "Speed error", "m/s", *(speed * each for each in ERROR_SHARES)),
-        Rule("yaw_error", "Turning error", "rad/s", *(turn * each for each in ERROR_SHARES)),
-    )
+    rules = [
+        scaled(
+            "tracking_error", "Speed error", "m/s", ERROR_SHARES, max(speeds) or robot.scale.speed
+        ),
+        scaled("yaw_error", "Turning error", "rad/s", ERROR_SHARES, turn or robot.scale.rate),
+    ]
+    if robot.controller.styles:
+        rules += [
+            Rule("off_beat", "Feet off the beat", "%", *OFF_BEAT_SHARES, "gait_match"),
+            scaled("height_error", "Height error", "m", HEIGHT_SHARES, robot.scale.length),
+        ]
+    if robot.stair_height:
+        rules += [Rule("not_crossed", "Not crossed", "%", *MISSED_SHARES, "crossed", True)]
+    return rules
 
 
 class Motion(NamedTuple):
@@ -63,8 +89,10 @@ class Motion(NamedTuple):
             return rows[:, [names.index(f"{term}_{part}") for part in parts]]
 
         tilt = np.degrees(np.arccos(np.clip(-columns("true_gravity", "z")[:, 0], -1, 1)))
-        fell = bool(trace.metrics["fell"][-1])
-        return cls(columns("command", AXES), columns("motion", AXES), tilt, fell)
+        motion = columns("motion", AXES)
+        if "fell" not in trace.metrics:  # It gets up.
+            return cls(np.zeros_like(motion), motion, tilt, False)
+        return cls(columns("command", AXES), motion, tilt, bool(trace.metrics["fell"][-1]))
 
 
 @dataclasses.dataclass
@@ -82,14 +110,14 @@ class Outcome:
         self.episodes += 1
         self.falls += motion.fell
         self.motions[number] = motion
-        starts = {rule.figure: 0 for rule in LIMIT_RULES}
-        if case.errors_from is not None:
-            start = round(case.errors_from / robot.period)
-            starts |= {rule.figure: start for rule in error_rules(robot)}
-        for figure, start in starts.items():
-            values = trace.metrics.get(figure, np.empty(0))[start:]
+        for rule in (*LIMIT_RULES, *error_rules(robot)):
+            values = rule.values(trace)
+            if not (rule in LIMIT_RULES or rule.per_episode):
+                if case.errors_from is None:
+                    continue
+                values = values[round(case.errors_from / robot.period) :]
             total = float(np.nansum(values)), int(np.isfinite(values).sum())
-            self.totals.setdefault(figure, []).append(total)
+            self.totals.setdefault(rule.figure, []).append(total)
         if len(self.motions) > MOST_DRAWN:  # The first episode stays, and then those that fell.
             del self.motions[max(self.motions, key=lambda n: (n and not self.motions[n].fell, n))]
 

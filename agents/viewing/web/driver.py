@@ -10,7 +10,7 @@ from agents.export.numpy_controller import NumpyController
 from agents.viewing.web.server import Press
 from envs.legged import QuadrupedEnv
 from envs.legged.body import GRAVITY
-from envs.legged.controller import STAND
+from envs.legged.controller import STAND, USUAL, Controller, Style
 from envs.legged.modes import Mode, Status
 from envs.legged.tasks.commands import from_sticks
 
@@ -20,6 +20,7 @@ _MODES = {mode.name.lower(): mode for mode in Mode}
 _STATUSES = {
     Status.PASSIVE: "only damps the joints",
     Status.RISING: "is standing the robot up",
+    Status.GETTING_UP: "is getting the robot up",
     Status.STAND: "stands, and takes no commands",
     Status.WALK: "follows the commands",
     Status.TILTED: "gave up, since the robot tilted too far. Choose passive to try again",
@@ -35,7 +36,9 @@ class Driver:
         self._task, self._export, self._random = task, export, np.random.default_rng()
         self._pilot = YOU if task.arguments.commands == "random" else AUTOPILOT
         self._hardest_push = math.sqrt(GRAVITY * task.arguments.leg_length)
-        task.steering = STAND
+        task.steering, self._style = STAND, USUAL
+        self._styles = _style_choices(task.controller)
+        self._chosen = {name: next(iter(among)) for name, among in self._styles.items()}
 
     def begin_episode(self) -> None:
         self.view_heading = self._task.heading
@@ -49,6 +52,7 @@ class Driver:
         if command != STAND:
             self._pilot = YOU
         task.steering = None if sticks and self._pilot == AUTOPILOT else command
+        task.styling = None if task.steering is None else self._style
         lag = math.remainder(task.heading - self.view_heading, math.tau)
         self.view_heading += lag * task.control_period / _CHASE_SECONDS
 
@@ -58,6 +62,9 @@ class Driver:
             self._task.push(speed * math.cos(angle), speed * math.sin(angle))
         elif press.name == "Steered by" and press.choice in (YOU, AUTOPILOT):
             self._pilot = press.choice
+        elif press.choice in self._styles.get(press.name, ()):
+            self._pilot, self._chosen[press.name] = YOU, press.choice
+            self._style = Style(*(self._styles[name][each] for name, each in self._chosen.items()))
         elif press.name == "Mode" and press.choice in _MODES and self._export:
             self._mode = _MODES[press.choice]
             if self._mode != Mode.WALK and not self.exported:
@@ -74,6 +81,8 @@ class Driver:
     def status(self) -> dict[str, Any]:
         command, motion = self._task.command_and_motion()
         choices = [{"name": "Steered by", "among": [YOU, AUTOPILOT], "chosen": self._pilot}]
+        for name, among in self._styles.items():
+            choices += [{"name": name, "among": list(among), "chosen": self._chosen[name]}]
         if self._export:
             choices += [{"name": "Mode", "among": list(_MODES), "chosen": self._mode.name.lower()}]
         doing = f"The exported controller {_STATUSES[self._status]}." if self.exported else ""
@@ -85,3 +94,15 @@ class Driver:
             "choices": choices,
             "controller": doing,
         }
+
+
+def _style_choices(controller: Controller) -> dict[str, dict[str, Any]]:
+    """For each part of a `Style`, its values by their names on the page. The first is the usual."""
+    if not (styles := controller.styles):
+        return {}
+    (slow, quick), (low, high) = styles.frequencies, styles.heights
+    return {
+        "Gait": {name: number for number, name in enumerate(styles.gaits)},
+        "Stride": {"usual": 0.0, "slow": slow, "quick": quick},
+        "Height": {"usual": 0.0, "low": low, "high": high},
+    }

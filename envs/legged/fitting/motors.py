@@ -11,7 +11,7 @@ from envs.legged.actuators import SAFE_MARGIN, needed_substeps
 from envs.legged.arguments import MAX_SUBSTEPS, PER_JOINT, QuadrupedArguments
 from envs.legged.assumptions import completed, rounded
 from envs.legged.body import Body
-from envs.legged.gait_matrix import gait_matrix, lift_phases
+from envs.legged.gait_matrix import couplings, gait_matrix
 from envs.legged.gaits import gait_for
 from envs.legged.rewards import Scale
 
@@ -171,7 +171,8 @@ def _gait_within_speeds(body: Body, usual: QuadrupedArguments) -> tuple[dict[str
     gait, limits = usual.gait, usual.per_joint(usual.speed_limit)
     if usual.servos:
         limits = SERVO_SPEED_SHARE * limits
-    lifts, sweeps = np.hsplit(np.abs(gait_matrix(body, usual))[:, 1:], [len(lift_phases(gait))])
+    lift_count = couplings(gait, body.legs, is_varied=False)[0].shape[1]
+    lifts, sweeps = np.hsplit(np.abs(gait_matrix(body, usual))[:, 1:], [lift_count])
     rising_seconds = (1 - gait.duty) / gait.frequency / 2
     share = min(LIFT_SPEED / np.max(lifts.max(1) / rising_seconds / limits), 1.0)
     frequency = gait.frequency * share**0.6

@@ -5,10 +5,12 @@ import math
 from collections.abc import Sequence
 from typing import Any, Protocol
 
-from envs.legged.arguments import Conditions
+from envs.legged.conditions import Conditions
 from envs.legged.terrain import Surface
 
 Triple = tuple[float, float, float]
+Tilt = tuple[float, float]  # Roll and pitch, in radians.
+LEVEL: Tilt = (0.0, 0.0)
 
 
 @dataclasses.dataclass(slots=True)
@@ -43,8 +45,10 @@ class Physics(Protocol):
     def vary(self, conditions: Conditions) -> None:
         """Sets the trunk's mass and centre, the rotors, and the joints' and the feet's losses."""
 
-    def place(self, position: Triple, heading: float, angles: Sequence[float]) -> State:
-        """Puts the robot there, level and at rest. It touches nothing until the next step."""
+    def place(
+        self, position: Triple, heading: float, angles: Sequence[float], tilt: Tilt = LEVEL
+    ) -> State:
+        """Puts the robot there, at rest. It touches nothing until the next step."""
 
     def push(self, along_x: float, along_y: float) -> None:
         """Adds to the trunk's velocity, along the world's axes."""

@@ -1,31 +1,32 @@
 """The physics in PyBullet, and the keys of its window."""
 
 import functools
+import itertools
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from envs.bullet import pybullet
-from envs.legged.arguments import Conditions, QuadrupedArguments
+from envs.legged.arguments import QuadrupedArguments
 from envs.legged.body import GRAVITY, Body
+from envs.legged.conditions import Conditions
 from envs.legged.description.loading import load_tree
-from envs.legged.description.urdf import BUNDLED_FOLDER
-from envs.legged.physics import Physics, State, Triple
+from envs.legged.physics import LEVEL, Physics, State, Tilt, Triple
+from envs.legged.physics.bullet_ground import Ground
 from envs.legged.physics.rotors import Gearboxes, is_geared, stand_ins, with_rotors
-from envs.legged.terrain import Hills, Surface
-from envs.quiet import silenced
+from envs.legged.terrain import Surface
 
 SOLVER_ITERATIONS, GEARED_ITERATIONS = 10, 50  # With fewer, servos creep under their load.
 # With the usual iterations, and a fifth of a gap closed in each step, loops gape by centimetres.
 LOOP_ITERATIONS, LOOP_CLOSING = 30, 0.8
 STICKING_SPEED = 0.5  # rad/s. Below it a joint's friction is in proportion to its speed.
+_LEAST_GAP = 0.002  # Metres between links that collide, in the standing pose.
 _TRUNK = -1
 _ROBOT_GROUP = 64  # The first collision group that Bullet leaves to its users.
 _ORIGIN, _UPRIGHT = (0.0, 0.0, 0.0), (0.0, 0.0, 0.0, 1.0)
 _ANGLE, _SPEED, _MOTOR_TORQUE = map(operator.itemgetter, (0, 1, 3))
-_GROUND_COLOUR = (0.72, 0.76, 0.7, 1.0)
 _KEYS = {
     pybullet.B3G_UP_ARROW: "up",
     pybullet.B3G_DOWN_ARROW: "down",
@@ -55,7 +56,8 @@ class BulletPhysics(Physics):
         )
         tree = with_rotors(body, self._stand_ins())
         colliding = body.colliding_joints()
-        self.robot = robot = load_tree(tree, client, bool(arguments.render_mode), bool(colliding))
+        touches_itself = bool(colliding) or arguments.self_collision
+        self.robot = robot = load_tree(tree, client, bool(arguments.render_mode), touches_itself)
         self.ground = Ground(arguments, client)
         links = sorted(
             range(len(tree.joints)), key=lambda i: int(pybullet.getJointInfo(robot, i, client)[1])
@@ -116,6 +118,22 @@ class BulletPhysics(Physics):
         self._shifted_weight, self._moment = (0.0, 0.0), _ORIGIN
         self.foot_reach = float(body.foot_radii.max()) + 0.15 * arguments.leg_length
         self.foot_reach += body.sole_length
+        # The pairs of links that pass through each other, if the others collide.
+        self.overlapping: list[tuple[str, str]] = []
+        if arguments.self_collision:
+            self._collide_links({tree.root: _TRUNK} | numbers, body.pose.tolist())
+
+    def _collide_links(self, links: Mapping[str, int], pose: Sequence[float]) -> None:
+        """Files often have shapes that overlap as the robot stands, and those must stay free."""
+        robot, client = self.robot, self._client
+        self.place(_ORIGIN, 0.0, pose)
+        for link in links.values():
+            pybullet.setCollisionFilterGroupMask(robot, link, _ROBOT_GROUP, -1, client)
+        for one, other in itertools.combinations(links, 2):
+            pair = links[one], links[other]
+            if pybullet.getClosestPoints(robot, robot, _LEAST_GAP, *pair, physicsClientId=client):
+                pybullet.setCollisionFilterPair(robot, robot, *pair, False, client)
+                self.overlapping.append((one, other))
 
     def lay_ground(self, surface: Surface, friction: float) -> None:
         self.ground.lay(surface, friction)
@@ -139,10 +157,12 @@ class BulletPhysics(Physics):
         weight, (ahead, aside) = GRAVITY * factor * self._trunk_mass, conditions.centre_shift
         self._shifted_weight = weight * ahead, weight * aside
 
-    def place(self, position: Triple, heading: float, angles: Sequence[float]) -> State:
+    def place(
+        self, position: Triple, heading: float, angles: Sequence[float], tilt: Tilt = LEVEL
+    ) -> State:
         robot, client = self.robot, self._client
-        level = pybullet.getQuaternionFromEuler((0, 0, heading))
-        turn = pybullet.multiplyTransforms(_ORIGIN, level, _ORIGIN, self._to_principal)[1]
+        turn = pybullet.getQuaternionFromEuler((*tilt, heading))
+        turn = pybullet.multiplyTransforms(_ORIGIN, turn, _ORIGIN, self._to_principal)[1]
         pybullet.resetBasePositionAndOrientation(robot, position, turn, client)
         pybullet.resetBaseVelocity(robot, _ORIGIN, _ORIGIN, client)
         self._set_angles([*angles, *self._passive_at(angles)])
@@ -251,113 +271,6 @@ class BulletPhysics(Physics):
 
     def _change(self, link: int, **dynamics: object) -> None:
         pybullet.changeDynamics(self.robot, link, **dynamics, physicsClientId=self._client)
-
-
-class Ground:
-    """An unseen body bears the robot, and another is drawn, but only in episodes that are watched.
-
-    PyBullet never frees a shape, so there is one for each kind and level, and rough ground gets
-    new heights in place. Its picture cannot be changed so, and takes most of a reset to make.
-    The window hangs on such shapes, so there one body does both, and rough ground is made anew.
-    """
-
-    def __init__(self, arguments: QuadrupedArguments, client: int) -> None:
-        self._client, self._leg_length = client, arguments.leg_length
-        self._has_window = arguments.render_mode == "human"
-        self._shapes: dict[tuple[str, int], int] = {}
-        self._unseen = pybullet.createVisualShape(
-            pybullet.GEOM_BOX,
-            halfExtents=(0.01, 0.01, 0.01),
-            visualFramePosition=(0, 0, -1000),
-            physicsClientId=client,
-        )
-        self._bodies: list[int] = []  # The one that bears, and then the one that is drawn.
-        self.centre = 0.0, 0.0
-
-    def lay(self, surface: Surface, friction: float) -> None:
-        """Replaces the ground, and with it the contacts that Bullet remembers."""
-        client, shapes, key = self._client, self._shapes, (surface.kind, surface.level)
-        self.hide()
-        if self._bodies:
-            pybullet.removeBody(self._bodies.pop(), client)
-        self._surface = surface
-        if key not in shapes or surface.is_random:
-            shapes[key] = self._new_shape(-1 if self._has_window else shapes.get(key, -1))
-        self._shape = shapes[key]
-        if self._has_window:
-            body = self._drawn_body(self._shape)
-        else:
-            body = pybullet.createMultiBody(0, self._shape, self._unseen, physicsClientId=client)
-        pybullet.changeDynamics(body, -1, lateralFriction=friction, physicsClientId=client)
-        self._bodies = [body]
-        self.move_to(0.0, 0.0)
-
-    def resist_twisting(self, metres: float) -> None:
-        body, client = self._bodies[0], self._client
-        pybullet.changeDynamics(body, -1, spinningFriction=metres, physicsClientId=client)
-
-    def show(self) -> None:
-        if len(self._bodies) == 1 and not self._has_window:
-            shape = self._new_shape() if self._surface.is_random else self._shape
-            self._bodies.append(self._drawn_body(shape))
-            pybullet.setCollisionFilterGroupMask(self._bodies[1], -1, 0, 0, self._client)
-            self.move_to(*self.centre)
-
-    def hide(self) -> None:
-        if len(self._bodies) > 1:
-            pybullet.removeBody(self._bodies.pop(), self._client)
-
-    def follow(self, x: float, y: float) -> None:
-        period = self._surface.period
-        if abs(x - self.centre[0]) > 0.6 * period or abs(y - self.centre[1]) > 0.6 * period:
-            self.move_to(period * round(x / period), period * round(y / period))
-
-    def move_to(self, x: float, y: float) -> None:
-        self.centre = x, y
-        # Bullet puts a height field's origin halfway up.
-        z = self._surface.middle if isinstance(self._surface, Hills) else 0.0
-        for body in self._bodies:
-            pybullet.resetBasePositionAndOrientation(body, (x, y, z), _UPRIGHT, self._client)
-
-    def _new_shape(self, earlier: int = -1) -> int:
-        """Hills can put their heights into an `earlier` shape of the same size."""
-        surface = self._surface
-        if isinstance(surface, Hills):
-            patch = surface.patch()
-            return pybullet.createCollisionShape(
-                pybullet.GEOM_HEIGHTFIELD,
-                meshScale=[surface.cell, surface.cell, 1],
-                heightfieldData=patch.T.ravel().tolist(),
-                numHeightfieldRows=len(patch),
-                numHeightfieldColumns=len(patch),
-                replaceHeightfieldIndex=earlier,
-                physicsClientId=self._client,
-            )
-        boxes = surface.boxes()
-        return pybullet.createCollisionShapeArray(
-            [pybullet.GEOM_BOX] * len(boxes),
-            halfExtents=[halves for halves, _ in boxes],
-            collisionFramePositions=[centre for _, centre in boxes],
-            physicsClientId=self._client,
-        )
-
-    def _drawn_body(self, shape: int) -> int:
-        client = self._client
-        if self._surface.kind == "flat":
-            return pybullet.createMultiBody(0, shape, self._tiles, physicsClientId=client)
-        body = pybullet.createMultiBody(0, shape, physicsClientId=client)
-        pybullet.changeVisualShape(body, -1, rgbaColor=_GROUND_COLOUR, physicsClientId=client)
-        return body
-
-    @functools.cached_property
-    def _tiles(self) -> int:
-        with silenced():
-            return pybullet.createVisualShape(
-                pybullet.GEOM_MESH,
-                fileName=str(BUNDLED_FOLDER / "plane100.obj"),
-                meshScale=[self._leg_length * 1.25] * 3,
-                physicsClientId=self._client,
-            )
 
 
 def held_keys(client: int) -> set[str]:

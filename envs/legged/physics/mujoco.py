@@ -6,12 +6,13 @@ from collections.abc import Sequence
 
 import mujoco
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from envs.errors import EnvError
-from envs.legged.arguments import Conditions, QuadrupedArguments
+from envs.legged.arguments import QuadrupedArguments
 from envs.legged.body import GRAVITY, Body
-from envs.legged.description.tree import turning
-from envs.legged.physics import Physics, State, Triple
+from envs.legged.conditions import Conditions
+from envs.legged.physics import LEVEL, Physics, State, Tilt, Triple
 from envs.legged.physics import mujoco_model as models
 from envs.legged.physics.bullet import BulletPhysics
 from envs.legged.physics.mujoco_maker import makers_robot
@@ -29,7 +30,10 @@ class MujocoPhysics(Physics):
 
     def __init__(self, body: Body, arguments: QuadrupedArguments, drawn: BulletPhysics) -> None:
         self._drawn = drawn
-        robot = (models.built_robot if arguments.mjcf is None else makers_robot)(body, arguments)
+        if arguments.mjcf is None:
+            robot = models.built_robot(body, arguments, drawn.overlapping)
+        else:
+            robot = makers_robot(body, arguments)
         self._spec, option = robot.spec, robot.spec.option
         option.gravity = 0, 0, -GRAVITY
         # Our motors give the torques, and a simulation that diverges must not start over unseen.
@@ -96,14 +100,16 @@ class MujocoPhysics(Physics):
         model.body_sameframe[:] = model.geom_sameframe[:] = model.site_sameframe[:] = 0
         mujoco.mj_setConst(model, mujoco.MjData(model))
 
-    def place(self, position: Triple, heading: float, angles: Sequence[float]) -> State:
+    def place(
+        self, position: Triple, heading: float, angles: Sequence[float], tilt: Tilt = LEVEL
+    ) -> State:
         model, data = self.model, self.data
         mujoco.mj_resetData(model, data)
         data.qpos[:], data.qpos[self._angles] = self._standing, angles
         data.qpos[self._passive] = self._passive_at(angles)
         mujoco.mj_kinematics(model, data)
         trunk = data.site(self._trunk_site)
-        turn = turning(np.array([0, 0, 1]), heading) @ trunk.xmat.reshape(3, 3).T
+        turn = Rotation.from_euler("xyz", (*tilt, heading)).as_matrix() @ trunk.xmat.reshape(3, 3).T
         data.qpos[:7] = *(position - turn @ trunk.xpos), *models.quaternion(turn)
         return self.measure()
 

@@ -1,7 +1,7 @@
 """Describes a `Body` and its ground to MuJoCo."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import mujoco
@@ -35,7 +35,10 @@ class Robot(NamedTuple):
     held: Mapping[str, float]  # The positions of its other joints that are held still.
 
 
-def built_robot(body: Body, arguments: QuadrupedArguments) -> Robot:
+def built_robot(
+    body: Body, arguments: QuadrupedArguments, overlapping: Iterable[tuple[str, str]]
+) -> Robot:
+    """`overlapping` has the pairs of links that `self_collision` leaves out."""
     spec = mujoco.MjSpec()
     spec.compiler.degree = False
     # The default cone lets feet creep, and has less friction along a diagonal.
@@ -43,7 +46,7 @@ def built_robot(body: Body, arguments: QuadrupedArguments) -> Robot:
     # Contacts and limits give way by the same share of any robot's size.
     firmness = 0.01 * math.sqrt(arguments.leg_length / REFERENCE_LEG_LENGTH), 1.0
     spec.default.geom.solref = spec.default.joint.solref_limit = firmness
-    spec.default.geom.conaffinity = 0  # The robot touches the ground, and not itself.
+    spec.default.geom.conaffinity = int(arguments.self_collision)
 
     tree = body.tree
     parts = {tree.root: spec.worldbody.add_body()}
@@ -65,7 +68,11 @@ def built_robot(body: Body, arguments: QuadrupedArguments) -> Robot:
         part.inertia, part.iquat = _principal(mass.inertia)
         for shape in link.collisions:
             _add_shape(spec, part, shape)
-    for side, joints in enumerate(body.colliding_joints()):
+    for number, part in enumerate(parts.values()):
+        part.name = f"minitaur:link:{number}"
+    for one, other in overlapping:
+        spec.add_exclude(bodyname1=parts[one].name, bodyname2=parts[other].name)
+    for side, joints in enumerate(() if arguments.self_collision else body.colliding_joints()):
         for geom in (geom for joint in joints for geom in parts[body.joints[joint].child].geoms):
             geom.contype, geom.conaffinity = 2 << side, 6 & ~(2 << side)
     for number, loop in enumerate(tree.loops):

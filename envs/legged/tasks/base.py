@@ -13,10 +13,12 @@ from envs.bullet import BulletEnv, Camera
 from envs.errors import EnvError
 from envs.legged import keeping
 from envs.legged.actuators import Actuators, require_stable_motors
-from envs.legged.arguments import Conditions, QuadrupedArguments
+from envs.legged.arguments import QuadrupedArguments
 from envs.legged.assumptions import completed
 from envs.legged.body import Body
-from envs.legged.controller import STAND, Command, Control
+from envs.legged.conditions import Conditions
+from envs.legged.control import Control
+from envs.legged.controller import STAND
 from envs.legged.observations import Observation, Observer, sensor_terms
 from envs.legged.physics import Physics, State
 from envs.legged.physics.bullet import BulletPhysics
@@ -29,7 +31,7 @@ _REPLACED_IN_A_RUN = ("urdf", "controller", "reward_weights")
 
 
 class LeggedEnv(BulletEnv):
-    """A subclass gives the commands, and judges each step."""
+    """A subclass tells the controller what it needs in each period, and judges each step."""
 
     file_arguments: tuple[str, ...] = ("urdf", "controller", "mjcf")
     code_arguments: tuple[str, ...] = ("reward_file",)
@@ -48,12 +50,12 @@ class LeggedEnv(BulletEnv):
         self.controller = controller
         self._terms = weighted_terms(arguments.reward_weights, arguments.reward_file)
         self._scale = Scale.of(arguments.leg_length, body.weight)
-        self._pose, self._foot_radii = body.pose.tolist(), body.foot_radii.tolist()
+        self._foot_radii = body.foot_radii.tolist()
         self._stride_steps = round(1 / (controller.gait.frequency * controller.period))
         self._observer = Observer(body, controller, arguments.sensor_noise)
         self._action_mirror = Mirror(body.joint_names, body.joint_twins, body.negated_joints)
         self._asymmetry = body.asymmetry()
-        if controller.gait.mirror_shift(body.leg_twins) is None:
+        if not controller.styles and controller.gait.mirror_shift(body.leg_twins) is None:
             self._asymmetry = "its gait treats left and right differently"
         self.observation_space: gymnasium.Space[Any] = self._observer.space
         self.observation_names = self._observer.names
@@ -81,12 +83,11 @@ class LeggedEnv(BulletEnv):
     ) -> tuple[Observation, dict[str, Any]]:
         super().reset(seed=seed)
         given, random = self.arguments, self.np_random
-        level = int(self.curriculum_level) if self._progress < 1 else TOP_LEVEL
-        self._conditions = drawn = Conditions.draw(given, level, random)
+        self._conditions = drawn = Conditions.draw(given, self._next_level(), random)
         self._surface = make_surface(drawn.terrain, drawn.level, drawn.ground_seed, given)
         self._apply(drawn)
         self._state = state = self._put_down()
-        self._control = control = Control(self.controller, random.uniform(0, math.tau))
+        self._control = control = self._new_control(random.uniform(0, math.tau))
         zeros = control.action
         self._actuators = Actuators(
             self.controller, given, drawn, self._physics.substeps, control.act(zeros)
@@ -123,7 +124,7 @@ class LeggedEnv(BulletEnv):
         self._tick(step)
         return info
 
-    def readings(self) -> dict[str, np.ndarray]:
+    def readings(self) -> dict[str, Any]:
         """What the sensors would tell an exported controller, with this episode's errors."""
         noise = {term.name: term.noise for term in sensor_terms(self.body, self.controller)}
 
@@ -158,8 +159,11 @@ class LeggedEnv(BulletEnv):
     def _begin_episode(self) -> None:
         raise NotImplementedError
 
-    def _next_command(self, seconds: float) -> Command:
-        """What the robot is asked to do, so long after the episode's start."""
+    def _new_control(self, phase: float) -> Control:
+        return Control(self.controller, phase)
+
+    def _instruct(self, seconds: float) -> None:
+        """Gives the controller its inputs, so long after the episode's start."""
         raise NotImplementedError
 
     def _judge(self, step: Step, info: dict[str, Any]) -> bool:
@@ -186,6 +190,20 @@ class LeggedEnv(BulletEnv):
     def set_progress(self, progress: float) -> None:
         """Below 1, the terrain is at `curriculum_level`. Otherwise it has its full size."""
         self._progress = progress
+
+    @property
+    def _grown(self) -> float:
+        """How far the run has come through `growth`."""
+        return min(self._progress / self.arguments.growth, 1.0) if self.arguments.growth else 1.0
+
+    def _next_level(self) -> int:
+        if self._progress >= 1:
+            return TOP_LEVEL
+        if self.arguments.growth:
+            self.curriculum_level = highest = math.ceil(TOP_LEVEL * self._grown)
+            # Half of the episodes keep the policy in practice with the lower levels.
+            return min(int(self.np_random.integers(2 * highest + 1)), highest)
+        return int(self.curriculum_level)
 
     def mirror_observation(self, observation: Mapping[str, np.ndarray]) -> Observation:
         self._require_symmetry()
@@ -232,12 +250,12 @@ class LeggedEnv(BulletEnv):
         self._physics.lay_ground(self._surface, conditions.friction)
         self._physics.vary(conditions)
 
-    def _put_down(self) -> State:
-        """Starts the robot near its pose, with a random heading and its lowest foot just down."""
+    def _put_down(self, widest: float = math.pi) -> State:
+        """Starts the robot near its pose, just above the ground, at a heading within `widest`."""
         body, random = self.body, self.np_random
         scattered = body.pose + random.uniform(-START_SCATTER, START_SCATTER, len(body.pose))
         limits = np.transpose([(joint.lower, joint.upper) for joint in body.joints])
-        angles, heading = np.clip(scattered, *limits).tolist(), random.uniform(-math.pi, math.pi)
+        angles, heading = np.clip(scattered, *limits).tolist(), random.uniform(-widest, widest)
         feet = self._physics.place((0, 0, 0), heading, angles).feet
         depth = max(
             self._surface.height(x, y) + radius - z
@@ -273,10 +291,10 @@ class LeggedEnv(BulletEnv):
         )
         return Step(
             self._scale,
-            self._pose,
-            self.body.height,
+            control.pose,
+            self.body.height + control.height,
             self.arguments.step_height,
-            self.controller.gait,
+            control.gait,
             control.command,
             self._motion,
             control.clock[0],
@@ -304,7 +322,7 @@ class LeggedEnv(BulletEnv):
     def _tick(self, step: Step) -> Observation:
         """Begins the next control period, and returns what the networks see in it."""
         assert self._conditions
-        self._control.tick(self._next_command(self._steps * self.control_period))
+        self._instruct(self._steps * self.control_period)
         if not self._offsets:
             self._offsets = self._observer.draw_offsets(self.np_random, self._conditions)
         return self._observer.observe(

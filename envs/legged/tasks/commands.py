@@ -3,19 +3,23 @@
 import collections
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Generic, TypeVar
 
 import numpy as np
 from absl import logging
 
-from envs.legged.controller import STAND, Command
+from envs.legged.controller import STAND, Command, Controller, Style, Styles
 from envs.legged.physics.bullet import held_keys
 
+T = TypeVar("T")
 HOLD_SECONDS = (3.0, 5.0)
 STANDING_SHARE = 0.1
 LEFT_OUT_SHARE = 0.25  # How often each of the three parts is zero, as it often is on a joystick.
 AFTER_FULL_STICK = (0.5, 0.25, 0.25)  # The chances of a stop, a reversal, and any command.
-SETTLING_SECONDS = 1.0
+SETTLING_SECONDS = 0.4  # After the longest ramp, which is that of a reversal.
+SAME_COMMAND = 0.05  # A smaller change is steering, and needs no time to settle.
+CLIMBING_SPEEDS, CLIMBING_TURN = (0.3, 0.7), 2.0  # Shares of the largest, and rad/s per radian.
 KEYS = (
     "Hold the arrow keys in the window: up and down walk, left and right turn, and with Shift "
     "they step sideways. A gamepad's left stick walks, and its right stick turns. Close the "
@@ -38,6 +42,11 @@ _TOUR = (
 
 def tour(largest: Command) -> list[tuple[float, ...]]:
     return [(seconds, *np.multiply(shares, largest).tolist()) for seconds, *shares in _TOUR]
+
+
+def settling_seconds(controller: Controller) -> float:
+    """For how long after a new command its errors do not count."""
+    return SETTLING_SECONDS + 2 * controller.ramp_seconds
 
 
 def from_sticks(sticks: Iterable[Sequence[float]], largest: Command) -> Command:
@@ -76,15 +85,45 @@ class RandomCommands:
         return stick
 
 
-class RouteCommands:
-    """Rows of seconds and a command. The last row's command holds from then on."""
+class ClimbingCommands:
+    """Forward at a changing speed, and turning toward the stairs, which rise along x."""
 
-    def __init__(self, route: Sequence[Sequence[float]]) -> None:
-        self._ends = list(itertools.accumulate(row[0] for row in route))
-        self._commands = [(forward, left, turn) for _, forward, left, turn in route]
+    def __init__(
+        self, largest: Command, heading: Callable[[], float], random: np.random.Generator
+    ) -> None:
+        self._largest, self._heading, self._random = largest, heading, random
+        self._speed = self._until = 0.0
 
     def at(self, seconds: float) -> Command:
-        return self._commands[sum(seconds >= end for end in self._ends[:-1])]
+        if seconds >= self._until:
+            self._until = seconds + self._random.uniform(*HOLD_SECONDS)
+            self._speed = self._random.uniform(*CLIMBING_SPEEDS) * self._largest[0]
+        most = self._largest[2]
+        return self._speed, 0.0, min(max(-CLIMBING_TURN * self._heading(), -most), most)
+
+
+class RandomStyles:
+    def __init__(self, styles: Styles, random: np.random.Generator) -> None:
+        self._styles, self._random, self._until = styles, random, 0.0
+
+    def at(self, seconds: float) -> Style:
+        if seconds >= self._until:
+            styles, random = self._styles, self._random
+            self._until = seconds + random.uniform(*HOLD_SECONDS)
+            frequency, height = random.uniform(*styles.frequencies), random.uniform(*styles.heights)
+            self._style = Style(int(random.integers(len(styles.gaits))), frequency, height)
+        return self._style
+
+
+class Timetable(Generic[T]):
+    """Rows of seconds and a command or a style. The last one holds from then on."""
+
+    def __init__(self, rows: Sequence[tuple[float, T]]) -> None:
+        self._ends = list(itertools.accumulate(seconds for seconds, _ in rows))
+        self._entries = [entry for _, entry in rows]
+
+    def at(self, seconds: float) -> T:
+        return self._entries[sum(seconds >= end for end in self._ends[:-1])]
 
 
 class KeyboardCommands:
@@ -106,10 +145,10 @@ class KeyboardCommands:
 class Tracking:
     """Compares the command with the motion, averaged over the last stride."""
 
-    def __init__(self, stride_steps: int, period: float) -> None:
+    def __init__(self, stride_steps: int, controller: Controller) -> None:
         self._recent = collections.deque([STAND] * stride_steps)
-        self._settling_steps = round(SETTLING_SECONDS / period)
-        self._command: Command | None = None
+        self._settling_steps = round(settling_seconds(controller) / controller.period)
+        self._command = STAND
         self._age = 0
         self.mean = STAND
 
@@ -122,7 +161,7 @@ class Tracking:
             mean[1] + (motion[1] - old[1]) / count,
             mean[2] + (motion[2] - old[2]) / count,
         )
-        self._age = self._age + 1 if command == self._command else 1
+        self._age = self._age + 1 if math.dist(command, self._command) < SAME_COMMAND else 1
         self._command = command
         if self._age <= self._settling_steps:
             return None
@@ -130,7 +169,7 @@ class Tracking:
 
 
 def with_command(
-    frame: np.ndarray, command: Command, motion: Command, largest: Command
+    frame: np.ndarray, command: Command, motion: Command, largest: Command, caption: str = ""
 ) -> np.ndarray:
     """Draws a bar for each part of the command, with a mark where the robot's real motion is."""
     from PIL import Image, ImageDraw, ImageFont  # Workers that draw nothing do without it.
@@ -139,7 +178,8 @@ def with_command(
     draw = ImageDraw.Draw(picture, "RGBA")
     line = max(min(picture.height / 22, picture.width / 24), 2)
     font = ImageFont.load_default(0.8 * line)
-    draw.rectangle((0, 0, 15.5 * line, 4 * line), fill=(0, 0, 0, 150))
+    draw.rectangle((0, 0, 15.5 * line, (5 if caption else 4) * line), fill=(0, 0, 0, 150))
+    draw.text((0.4 * line, 4 * line), caption, "white", font, "lm")
     labels = (("forward", "m/s"), ("left", "m/s"), ("turn", "rad/s"))
     for row, (name, unit) in enumerate(labels):
         y, zero = (row + 1) * line, 12 * line

@@ -25,7 +25,7 @@ from agents.export.numpy_controller import NumpyController
 from agents.runs.opening import open_run, pretrained_folder
 from benchmarks.deployed import NOMINAL, CompiledController, Rig, columns, episode
 from envs.legged import QuadrupedEnv
-from envs.legged.controller import Control
+from envs.legged.control import Control
 from envs.legged.gaits import GAITS, Gait
 from envs.legged.modes import Mode, Modes, Status
 from envs.legged.observations import sensor_terms

@@ -12,7 +12,8 @@ import configs
 import envs.legged
 from envs import EnvError
 from envs.legged import QuadrupedEnv
-from envs.legged.controller import Control, Controller
+from envs.legged.control import Control
+from envs.legged.controller import Controller
 from envs.legged.gaits import GAITS, Gait
 from tests.envs.legged.calm import CALM
 
@@ -153,4 +154,4 @@ def test_only_the_physics_and_the_loader_call_pybullet():
         for file in folder.rglob("*.py")
         if re.search(r"(import .*|from )\bpybullet\b|\bpybullet\.\w", file.read_text("utf-8"))
     }
-    assert callers == {"physics/bullet.py", "description/loading.py"}
+    assert callers == {"physics/bullet.py", "physics/bullet_ground.py", "description/loading.py"}

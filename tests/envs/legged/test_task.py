@@ -12,7 +12,7 @@ from envs import EnvError
 from envs.bullet import pybullet
 from envs.legged import QuadrupedEnv
 from envs.legged.arguments import PER_JOINT, QuadrupedArguments
-from envs.legged.controller import Control
+from envs.legged.control import Control
 from envs.legged.fitting.fit import fit
 from envs.legged.physics.bullet import Ground
 from envs.legged.tasks import commands

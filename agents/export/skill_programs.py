@@ -1,0 +1,149 @@
+"""One period of a policy in its controller, as `envs/legged/control.py` has it."""
+
+import math
+from collections.abc import Mapping
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from agents.export.legged import Robot
+from agents.export.program import Program, Value, affine, apply, cast, concat, count, total, where
+from envs.legged.control import RAMP_SLACK, RIGHTING
+from envs.legged.controller import USUAL, Controller, Style
+from envs.legged.observations import sensor_terms
+
+Values = Mapping[str, Value]
+
+
+class Skill(NamedTuple):
+    robot: Robot
+    policy: Program
+
+    def state_sizes(self) -> dict[str, int]:
+        """What it remembers. All of it is zero at the start of an episode."""
+        controller = self.robot.controller
+        joints, legs = len(controller.joints), len(controller.legs)
+        sizes = {"action": joints}
+        if controller.pull:
+            sizes["targets"] = joints  # Less the pose.
+        else:
+            sizes |= {"command": 3, "settling": 1, "amplitude": 1, "phase": 1}
+        if controller.styles:
+            sizes["manner"] = len(controller.manner(USUAL))  # Less the usual one.
+        if controller.scan:
+            sizes["rises"] = legs
+        if "memory" in self.policy.inputs:
+            sizes["memory"] = self.policy.inputs["memory"].size
+        return sizes
+
+
+def walk(skill: Skill, given: Values, before: Values) -> tuple[Values, Value]:
+    """What it remembers, and its targets."""
+    controller = skill.robot.controller
+    after, legs = _commanded(controller, given["command"], before), len(controller.legs)
+    manner: Any = np.array(controller.manner(USUAL))
+    if controller.styles:
+        goal = _manner(controller, given) - manner
+        after["manner"] = _ramped(before["manner"], goal, np.array(controller.manner_ramps()))
+        manner = after["manner"] + manner
+    phases, duty, frequency, height = manner[:legs], manner[-3:-2], manner[-2:-1], manner[-1:]
+    share = controller.quickening / (controller.max_command[0] or 1)
+    quicker = 1 + share * abs(after["command"][:1])
+    lift_off = -1 * apply("cos", math.pi * (1 - (1 - duty) * quicker))
+    frequency = quicker * frequency
+    phase = before["phase"] + math.tau * controller.period * frequency
+    after["phase"] = phase = where(phase < math.tau, phase, phase - math.tau)
+
+    def sines(strides: Any) -> Value:
+        """The clock's, so many strides ahead."""
+        return after["amplitude"] * apply("sin", phase + math.tau * strides)
+
+    control = SimpleNamespace(
+        command=after["command"],
+        clock=sines(np.array([0, 0.25])),
+        sines=sines(phases),
+        cosines=sines(phases + 0.25),
+        manner=manner,
+    )
+    if scan := controller.scan:
+        known = where(apply("isfinite", given["heights"]), given["heights"], 0)
+        control.heights = apply("clip", known, -scan.limit, scan.limit)
+    after |= _acted(skill, given, control, before)
+
+    leading = controller.lead_seconds * frequency + phases
+    lifts = apply("relu", (sines(leading) - lift_off) / (1 - lift_off))
+    sweeps = sines(leading + controller.sweep_phase) * controller.gait.frequency / frequency
+    signals = [lifts, *(sweeps[leg : leg + 1] * after["command"] for leg in range(legs))]
+    if scan:
+        highest: Any = 0
+        for start in legs * np.flatnonzero(np.array(scan.points) > 0):
+            highest += apply("relu", control.heights[start : start + legs] - highest)
+        after["rises"] = where(lifts > 0, before["rises"], scan.lift_share * highest)
+    if controller.raising:
+        signals.append(lifts * after.get("rises", 0) - height)
+    matrix = controller.leg_matrix().astype(np.float32)
+    gait = affine(concat(*signals), matrix[:, 1:].T, matrix[:, 0])
+    return after, gait + controller.action_scale * after["action"]
+
+
+def get_up(skill: Skill, given: Values, before: Values) -> tuple[Values, Value, Value]:
+    """What it remembers, its targets, and where it takes the joints to be."""
+    controller = skill.robot.controller
+    earlier = before["targets"] + controller.pose
+    present = earlier if skill.robot.arguments.servos else given["angles"]
+    after = _acted(skill, given, SimpleNamespace(targets=earlier), before)
+    righted = (-RIGHTING[0] - given["gravity"][2:]) / (RIGHTING[1] - RIGHTING[0])
+    pull = apply("clip", controller.standing - present, -controller.pull, controller.pull)
+    moves = controller.action_scale * after["action"] + apply("clip", righted, 0, 1) * pull
+    targets = apply("clip", present + moves, controller.lower, controller.upper)
+    return after | {"targets": targets - controller.pose}, targets, present
+
+
+def is_gait(controller: Controller, given: Values) -> Value:
+    """For each of the controller's gaits, whether it is the one that is asked for."""
+    assert controller.styles
+    return apply("equal", given["gait"], np.arange(len(controller.styles.gaits)))
+
+
+def _acted(skill: Skill, given: Values, control: Any, before: Values) -> dict[str, Value]:
+    # The task's own terms read these in place of a `State` and a `Control`.
+    sensors: Any = SimpleNamespace(**given, spin=given["gyro"])
+    control.action = before["action"]
+    terms: list[Any] = sensor_terms(skill.robot.body, skill.robot.controller)
+    observation = concat(*(term.read(sensors, control) - term.zero for term in terms))
+    acted = skill.policy({**before, "observation": observation})
+    memory = {"memory": acted["next_memory"]} if "next_memory" in acted else {}
+    return {"action": apply("clip", acted["action"], -1, 1), **memory}
+
+
+def _commanded(controller: Controller, wanted: Value, before: Values) -> dict[str, Value]:
+    most, period = np.array(controller.max_command), controller.period
+    wanted = apply("clip", wanted, -most, most)
+    is_pushed = count(abs(wanted) > controller.dead_zone * most) > 0
+    goal, ramps = where(is_pushed, wanted, 0), most * period / controller.ramp_seconds
+    command = _ramped(before["command"], goal, ramps)
+    is_moving = is_pushed | (total(abs(command)) > 0)
+    fade = period / controller.fade_seconds
+    faded = before["amplitude"] + where(is_moving | (before["settling"] > 0), fade, -fade)
+    settling = apply("relu", before["settling"] - 1)
+    return {
+        "command": command,
+        "settling": where(is_moving, controller.settle_periods, settling),
+        "amplitude": apply("clip", faded, 0, 1),
+    }
+
+
+def _manner(controller: Controller, given: Values) -> Value:
+    assert controller.styles
+    styles = controller.styles
+    rows = np.float32([controller.manner(Style(gait))[:-2] for gait in range(len(styles.gaits))])
+    gait = affine(cast(is_gait(controller, given), "float32"), rows, np.zeros_like(rows[0]))
+    frequency = where(abs(given["frequency"]) > 0, given["frequency"], controller.gait.frequency)
+    height = apply("clip", given["height"], *styles.heights)
+    return concat(gait, apply("clip", frequency, *styles.frequencies), height)
+
+
+def _ramped(values: Value, goals: Value, ramps: np.ndarray) -> Value:
+    gaps = goals - values
+    return where(abs(gaps) > RAMP_SLACK * ramps, values + apply("clip", gaps, -ramps, ramps), goals)

@@ -1,0 +1,16 @@
+# The skill `gaits`. {times: X} multiplies the value in the robot's config.
+steps: 1.8e6
+env_args:
+  gaits: [trot, walk, pace, bound]
+  stiffness: {times: 1.35}  # Softer legs drag their feet.
+  substeps: {times: 1.5}
+  step_height: {times: 1.1}
+  lead_seconds: 0.015
+  sweep_lead: 0.12
+  reward_weights:
+    footfall: 0
+    timing: 1.5
+    height: -40
+    bounce: -0.5
+    wobble: -0.015
+    tilt: -3

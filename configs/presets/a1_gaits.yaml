@@ -1,0 +1,3 @@
+# Unitree's A1 trots, walks, paces or bounds, at the stride and height that it is told
+base: a1_walk
+skill: gaits

@@ -1,0 +1,3 @@
+# Unitree's A1 gets up from any side
+base: a1_walk
+skill: getup

@@ -1,0 +1,3 @@
+# Unitree's A1 sees the ground, and climbs stairs of 15 cm
+base: a1_walk
+skill: stairs

@@ -1,0 +1,61 @@
+"""A skill is a preset that is laid over any legged robot's config, and sized by that config."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from configs.errors import ConfigError
+
+SKILLS = ("run", "gaits", "stairs", "getup")
+
+
+def file_name(skill: object) -> str:
+    if skill not in SKILLS:
+        raise ConfigError(f"There is no skill {skill!r}. There are {', '.join(SKILLS)}.")
+    return f"_{skill}.yaml"
+
+
+def sized(arguments: Mapping[str, Any], robot: Mapping[str, Any]) -> dict[str, Any]:
+    """The skill's arguments, in which `{times: 2}` stands for twice the robot's value."""
+    own = robot.get("env_args")
+    legs = own.get("joints") if isinstance(own, dict) else None
+    if not (isinstance(own, dict) and isinstance(legs, dict) and len(legs) == 4):
+        raise ConfigError(
+            "A skill is for a quadruped's config, such as a1_walk or one from minitaur-robot. "
+            "In a file, name that config under base."
+        )
+    if own.get("growth") or "start_roll" in own or own.get("gaits"):
+        raise ConfigError("This config has a skill already. Name the robot's plain config.")
+
+    def scaled(name: str, factor: Any) -> Any:
+        try:
+            product = np.multiply(own[name], factor).round(4)
+        except (KeyError, TypeError, ValueError):
+            raise ConfigError(f"The skill needs numbers under env_args.{name}.") from None
+        return math.ceil(product) if name == "substeps" else product.tolist()
+
+    return {
+        name: scaled(name, value["times"])
+        if isinstance(value, dict) and "times" in value
+        else value
+        for name, value in arguments.items()
+        if not (name == "stiffness" and own.get("servos"))  # A servo's is fixed.
+    }
+
+
+def without(
+    layer: Mapping[str, Any], arguments: Mapping[str, Any], task: str | None
+) -> dict[str, Any]:
+    """A layer less what the skill sets, so that a resumed run does not get the robot's back."""
+    values = {key: value for key, value in layer.items() if not (task and key == "env")}
+    if task and layer.get("env", "QuadrupedEnv-v0") != "QuadrupedEnv-v0":
+        raise ConfigError(f"This skill has a task of its own, and cannot keep {layer['env']}.")
+    if isinstance(own := values.pop("env_args", None), dict):
+        kept = {name: value for name, value in own.items() if name not in arguments}
+        if isinstance(weights := own.get("reward_weights"), dict):
+            others = {k: v for k, v in weights.items() if k not in arguments["reward_weights"]}
+            kept |= {"reward_weights": others} if others else {}
+        values |= {"env_args": kept} if kept else {}
+    return values
