@@ -13,23 +13,24 @@ from agents.evaluation.report.page import as_html
 from envs.legged.rewards import Scale
 from tests.playback_helpers import run_command
 
-SMALL = Robot(0.3, Scale.of(0.1, 3), (0.4, 0, 1.6), 0.02, [])
+PLAIN = SimpleNamespace(pull=0, styles=None, scan=None, ramp_seconds=0.3)
+SMALL = Robot(0.3, Scale.of(0.1, 3), (0.4, 0, 1.6), 0.02, [], PLAIN, 0)
 
 
 @pytest.fixture
 def report(tmp_path, monkeypatch):
     """Runs the command on the cases of these names, and returns the JSON and the page."""
 
-    def run(names, *flags):
+    def run(names, *flags, folder=tmp_path):
         def few(robot):
             return [case for case in hard_cases(robot) if case.name in names]
 
         monkeypatch.setattr(checking, "hard_cases", few)
         common = "--pretrained=a1_walk", "--report", "--noenv_processes", "--num_episodes=1"
-        assert run_command("evaluate", *common, f"--outdir={tmp_path}", *flags) == 0
-        found = json.loads((tmp_path / "report.json").read_text())
+        assert run_command("evaluate", *common, f"--outdir={folder}", *flags) == 0
+        found = json.loads((folder / "report.json").read_text())
         found["cases"] = {case["name"]: case for case in found["cases"]}
-        return found, lxml.html.parse(tmp_path / "report.html").getroot()
+        return found, lxml.html.parse(folder / "report.html").getroot()
 
     return run
 
@@ -46,13 +47,36 @@ def test_the_cases_fit_the_robot():
 
 
 @pytest.mark.slow
-def test_every_case_is_a_task_that_can_be_made():
-    config = configs.load("a1_walk")
+@pytest.mark.parametrize("name", ["a1_walk", "a1_run", "a1_gaits", "a1_stairs", "a1_getup"])
+def test_every_case_is_a_task_that_can_be_made(name):
+    config = configs.load(name)
     robot = Robot.of(config)
     assert robot.kilograms == pytest.approx(12.5, abs=0.1)
     for case in {case.group: case for case in hard_cases(robot)}.values():
         applied = case.applied(config, robot.period, "pybullet")
-        assert applied.max_length == 50 * case.seconds and Robot.of(applied) == robot
+        assert applied.max_length == round(50 * case.seconds)
+        assert Robot.of(applied).controller == robot.controller
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "case", "figure", "harm"),
+    [
+        ("a1_getup", "Dropped on its back", "stayed_down", "motor_strength=0.05"),
+        ("a1_stairs", "Stairs of 10 cm", "not_crossed", "stair_depth=5"),
+        ("a1_gaits", "Pace", "off_beat", "lead_seconds=0.15"),
+    ],
+)
+def test_a_skill_has_cases_that_it_passes_and_can_fail(report, name, case, figure, harm, tmp_path):
+    flags = f"--pretrained={name}", "--physics=pybullet"
+    for verdict, more in (("pass", ()), ("fail", [f"--set=env_args.{harm}"])):
+        found, page = report([case], *flags, *more, folder=tmp_path / verdict)
+        result, limits = found["cases"][case]["results"]["pybullet"], found["thresholds"][figure]
+        if verdict == "pass":
+            assert result[figure] <= limits["pass_up_to"]
+        else:
+            assert result[figure] > limits["fail_above"] and result["verdict"] == "fail"
+        assert case in page.text_content()
 
 
 def outcome(case, errors, fell=False, limited=0):

@@ -26,6 +26,7 @@ from agents.runs.opening import open_run, pretrained_folder
 from benchmarks.deployed import NOMINAL, CompiledController, Rig, columns, episode
 from envs.legged import QuadrupedEnv
 from envs.legged.control import Control
+from envs.legged.controller import Style
 from envs.legged.gaits import GAITS, Gait
 from envs.legged.modes import Mode, Modes, Status
 from envs.legged.observations import sensor_terms
@@ -43,6 +44,8 @@ LEVEL = (0, 0, -1)
 ODD_NAMES = {"FL_upper_joint": '*/ "a" ??/ %s {0} θ\\', "FR_upper_joint": "#error /* 速度"}
 ODD_NAMES["FL_hip_joint"] = HELD = "held */ still"
 RISING_PERIODS = 165
+ALL_SKILLS = configs.load("a1_gaits").env_args | {"sees_ground": True, "quickening": 0.3}
+STYLES = [Style(), Style(1, 2.5, -0.03), Style(3, 99, 1), Style(2, -1, 0), Style(2, 0, -1)]
 
 
 class OnnxController:
@@ -57,12 +60,15 @@ class OnnxController:
 
     def reset(self):
         inputs = self._session.get_inputs()
-        self._zeros = {each.name: np.zeros((1, each.shape[1]), np.float32) for each in inputs}
+        kinds = {"tensor(float)": np.float32, "tensor(int32)": np.int32}
+        self._zeros = {each.name: np.zeros((1, each.shape[1]), kinds[each.type]) for each in inputs}
         self._state = self._zeros["state"]
 
     def step(self, mode, **inputs):
-        given = {name: np.float32([each]) for name, each in inputs.items()}
-        given |= {"mode": np.int32([[mode]]), "state": self._state}
+        given = {
+            name: np.array(each, self._zeros[name].dtype, ndmin=2)
+            for name, each in (inputs | {"mode": mode, "state": self._state}).items()
+        }
         *outputs, status, self._state = self._session.run(None, self._zeros | given)
         return *(each[0] for each in outputs), status.item()
 
@@ -106,6 +112,7 @@ RUNS = {
     "format_1": lambda _: TESTS / "data/format_1/quadruped",
     "servos": servo_dog,
     "hexapod": hexapod,
+    "all_skills": lambda folder: untrained(folder, ALL_SKILLS),
     "loops": lambda folder: untrained(folder, configs.load("minitaur_walk").env_args),
 }
 
@@ -169,14 +176,20 @@ def test_it_walks_as_the_tasks_own_controller_does(exported, name, format):
             assert theirs.step(Mode.WALK, gravity=LEVEL, command=(1, 1, 1))[-1] == Status.RISING
         control = Control(controller, phase=0.0)
         policy.reset()
-        for mode, command in sticks(controller.max_command):
+        for period, (mode, command) in enumerate(sticks(controller.max_command)):
             sensed = {
                 "gyro": random.normal(0, 0.5, 3),
                 "gravity": random.normal(LEVEL, 0.05),
                 "angles": random.normal(controller.pose, 0.1),
                 "speeds": random.normal(0, 2, count),
             }
-            control.tick(tuple(command) if mode == Mode.WALK else (0, 0, 0))
+            style, heights = Style(), np.empty(0)
+            if name == "all_skills":
+                style, heights = STYLES[period // 45], random.normal(0, 0.12, 20)
+                heights[period % 20] = math.nan
+                sensed |= {**style._asdict(), "heights": heights}
+            wanted = tuple(command) if mode == Mode.WALK else (0, 0, 0)
+            control.tick(wanted, style, np.nan_to_num(heights))
             state = SimpleNamespace(**sensed, spin=sensed["gyro"])
             observation = np.hstack([np.subtract(t.read(state, control), t.zero) for t in terms])
             expected = control.act(policy.act([observation])[0].tolist())

@@ -1,0 +1,112 @@
+"""An exported controller with a policy for getting up."""
+
+import math
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import agents
+import configs
+from agents.export.numpy_controller import NumpyController
+from agents.runs.opening import pretrained_folder
+from benchmarks.deployed import NOMINAL, CompiledController, Rig
+from envs.legged import GettingUpEnv
+from envs.legged.control import GettingUpControl
+from envs.legged.modes import Mode, Status
+from envs.legged.observations import sensor_terms
+from envs.spaces import Spaces
+from tests.agents.export.runtimes import STRICT_C, export
+from tests.agents.export.test_whole_controller import A1, FORMATS, LEVEL, OnnxController, untrained
+from tests.playback_helpers import random_run
+
+ON_ITS_BACK = (0, 0, 1)
+LIMP_PERIODS = 25
+
+
+@pytest.fixture(scope="module")
+def both(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("both")
+    assert export(pretrained_folder("a1_walk"), "c", folder, "--getup=a1_getup") == 0
+    return CompiledController(folder, STRICT_C)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("servos", [False, True])
+def test_it_gets_up_as_the_tasks_own_controller_does(servos, tmp_path):
+    arguments = configs.load("a1_getup").env_args | {"servos": servos}
+    with GettingUpEnv(**arguments) as env:
+        spaces, controller = Spaces.of_env(env), env.controller
+        terms = sensor_terms(env.body, controller)
+    settings = {"env": "GettingUpEnv-v0", "policy_inputs": ["sensors"], "frame_stack": 2}
+    run = random_run(tmp_path / "run", spaces, env_args=arguments, **settings)
+    assert [export(run, format, tmp_path) for format in FORMATS] == [0] * 3
+    policy = agents.NumpyPolicy.load(tmp_path / "policy.json")
+    formats = CompiledController(tmp_path, STRICT_C), OnnxController(tmp_path)
+    for theirs in (*formats, NumpyController.load(tmp_path / "controller.json")):
+        for _ in range(LIMP_PERIODS):
+            _, stiffness, damping, status = theirs.step(Mode.WALK, gravity=ON_ITS_BACK)
+            assert status == Status.GETTING_UP and not stiffness.any() and damping.all()
+        control, random = GettingUpControl(controller, 0.0), np.random.default_rng(0)
+        policy.reset()
+        for roll in np.linspace(3, 0.35, 30):
+            sensed = {
+                "gyro": random.normal(0, 0.5, 3),
+                "gravity": (0, math.sin(roll), -math.cos(roll)),
+                "angles": random.normal(controller.pose, 0.4),
+                "speeds": random.normal(0, 2, 12),
+            }
+            control.sense(None if servos else sensed["angles"], sensed["gravity"])
+            state = SimpleNamespace(**sensed, spin=sensed["gyro"])
+            observation = np.hstack([np.subtract(t.read(state, control), t.zero) for t in terms])
+            expected = control.act(policy.act([observation])[0].tolist())
+            np.testing.assert_allclose(theirs.step(Mode.WALK, **sensed)[0], expected, atol=5e-4)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("physics", ["pybullet", "mujoco"])
+def test_the_compiled_c_gets_up_after_a_fall_and_walks_on(both, physics):
+    changes = NOMINAL | {"physics": physics, "push_speed": 0, "self_collision": True}
+    with Rig(**A1 | changes) as rig:
+        rig.connect(both, seed=0)
+        assert rig.drive(Mode.WALK, (0.5, 0, 0), seconds=4) == Status.WALK
+        for roll in (math.pi, 1.6):
+            rig.lay(0.35, rig.state.angles, roll)
+            assert rig.drive(Mode.WALK, (0.5, 0, 0)) == Status.GETTING_UP
+            assert rig.drive(Mode.WALK, (0.5, 0, 0), seconds=5) == Status.WALK
+            start = rig.state.position
+            rig.drive(Mode.WALK, (0.5, 0, 0), seconds=2)
+            assert math.dist(rig.state.position, start) == pytest.approx(1.0, rel=0.25)
+
+
+def test_it_gives_up_after_ten_seconds_and_stays_limp(both):
+    both.reset()
+    statuses = [both.step(Mode.WALK, gravity=ON_ITS_BACK)[-1] for _ in range(510)]
+    assert statuses.index(Status.TILTED) == pytest.approx(500, abs=1)
+    _, stiffness, _, status = both.step(Mode.WALK, gravity=LEVEL)
+    assert status == Status.TILTED and not stiffness.any()
+    both.step(Mode.PASSIVE)
+    assert both.step(Mode.WALK, gravity=LEVEL)[-1] == Status.RISING
+
+
+def test_policies_that_do_not_go_together_are_refused(tmp_path, capsys, caplog):
+    slower = untrained(tmp_path, A1 | {"control_period": 0.025, "substeps": 4})
+    walk, getup = map(pretrained_folder, ("a1_walk", "a1_getup"))
+    for run, format, other, cause in (
+        (walk, "c", walk, "no controller that gets up"),
+        (getup, "c", getup, "a legged robot that walks"),
+        (slower, "c", getup, "differs in its control_period"),
+        (walk, "tflite", getup, "only c, onnx and json"),
+    ):
+        assert export(run, format, tmp_path / "out", f"--getup={other}") != 0
+        assert cause in capsys.readouterr().err + caplog.text
+        assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("trouble", [{"gait": 4}, {"gait": -1}, {"height": math.nan}])
+def test_a_style_that_makes_no_sense_is_a_bad_input(trouble, tmp_path):
+    assert export(pretrained_folder("a1_gaits"), "json", tmp_path) == 0
+    theirs = NumpyController.load(tmp_path / "controller.json")
+    assert theirs.interface["gaits"] == {"trot": 0, "walk": 1, "pace": 2, "bound": 3}
+    assert theirs.step(Mode.WALK, gravity=LEVEL, gait=3).status == Status.RISING
+    assert theirs.step(Mode.WALK, gravity=LEVEL, **trouble).status == Status.BAD_INPUT

@@ -1,0 +1,262 @@
+"""Running, styles, stairs and getting up: their configs, controllers and metrics."""
+
+import itertools
+import math
+
+import numpy as np
+import pytest
+
+import configs
+from configs import ConfigError, loading
+from envs.bullet import pybullet
+from envs.errors import EnvError
+from envs.legged import GettingUpEnv, QuadrupedEnv
+from envs.legged.control import Control, GettingUpControl
+from envs.legged.controller import STAND, Style
+from envs.legged.height_scan import true_heights
+from tests.envs.legged.calm import CALM
+
+A1 = configs.load("a1_walk").env_args
+NO_ACTION = np.zeros(12)
+
+
+def task(skill, **changes):
+    kind = GettingUpEnv if skill == "getup" else QuadrupedEnv
+    return kind(**configs.load(f"a1_{skill}").env_args | CALM | changes)
+
+
+@pytest.fixture
+def own_robot(tmp_path):
+    """A user's config, which states all arguments itself, beside the robot's file."""
+    (tmp_path / "dog.urdf").touch()
+    arguments = A1 | {"urdf": "dog.urdf", "max_command": [0.5, 0.2, 0.7], "substeps": 3}
+    (tmp_path / "dog.yaml").write_text(
+        str({"base": "_legged", "steps": 777, "env_args": arguments})
+    )
+    return tmp_path / "dog.yaml"
+
+
+def test_a_skill_is_sized_by_the_robots_config(own_robot):
+    config = loading.load(own_robot, ["env_args.reward_weights.slip=-9"], skill="run")
+    assert config.env_args["max_command"] == [1.5, 0.2, 0.7] and config.env_args["substeps"] == 5
+    weights = config.env_args["reward_weights"]
+    assert (weights["slip"], weights["bounce"], weights["turning"]) == (-9, -0.4, 0.8)
+    assert config.steps == 777
+    own_robot.with_name("run.yaml").write_text("base: dog.yaml\nskill: run\n")
+    in_a_file = loading.load(own_robot.with_name("run.yaml"), ["env_args.reward_weights.slip=-9"])
+    assert in_a_file.model_dump() == config.model_dump()
+
+
+@pytest.mark.parametrize("skill", ["run", "gaits", "stairs", "getup"])
+def test_a_skill_keeps_the_robot_and_resumes_as_it_began(own_robot, skill):
+    config = loading.load(own_robot, skill=skill)
+    assert config.env_args["urdf"] == str(own_robot.with_name("dog.urdf"))
+    assert config.env == ("GettingUpEnv-v0" if skill == "getup" else "QuadrupedEnv-v0")
+    assert loading.reapply_file(config, str(own_robot), skill).model_dump() == config.model_dump()
+
+
+@pytest.mark.parametrize(
+    ("name", "skill", "cause"),
+    [
+        ("a1_walk", "fly", "no skill 'fly'"),
+        ("hopper_fast", "run", "for a quadruped's config"),
+        ("a1_run", "stairs", "has a skill already"),
+    ],
+)
+def test_a_skill_that_does_not_apply_is_refused(name, skill, cause):
+    with pytest.raises(ConfigError, match=cause):
+        loading.load(name, skill=skill)
+
+
+@pytest.mark.parametrize(
+    ("skill", "changes", "cause"),
+    [
+        ("gaits", {"gaits": ["trot", "tripod"]}, "trot, walk, pace, bound"),
+        ("gaits", {"styles": [[1, "gallop", 0, 0]]}, "the gait 'gallop'"),
+        ("gaits", {"styles": [[1, "pace", 9, 0]]}, "lies outside"),
+        ("run", {"quickening": 1.5}, "fifth of a stride"),
+        ("getup", {"commands": "tour"}, "this one gets up"),
+    ],
+)
+def test_bad_arguments_are_named(skill, changes, cause):
+    with pytest.raises(EnvError, match=cause):
+        task(skill, **changes)
+
+
+def lifted(control, periods, *inputs):
+    """For each period, which feet the clock has in the air."""
+    rows = []
+    for _ in range(periods):
+        control.tick(*inputs)
+        rows.append([control.gait.lift(sine) > 0 for sine in control.sines])
+    return np.array(rows)
+
+
+def test_a_quicker_stride_keeps_the_time_of_its_swing():
+    with task("run") as env:
+        controller = env.controller
+    for speed, frequency in ((0.3, 3.1 * 1.03), (-3, 3.1 * 1.3)):
+        air = lifted(Control(controller, 0.0), 1100, (speed, 0, 0))[100:, 0]
+        strides = np.count_nonzero(np.diff(air * 1) > 0)
+        assert strides / 20 == pytest.approx(frequency, abs=0.06)
+        assert 0.02 * air.sum() / strides == pytest.approx(0.369 / 3.1, rel=0.03)
+
+
+def test_commands_and_stairs_grow_with_the_run():
+    def drawn(env, progress):
+        env.set_progress(progress)
+        found = []
+        for seed in range(25):
+            env.reset(seed=seed)
+            found.append((abs(env.command_and_motion()[0][0]), env.situation()[1].level))
+        return np.max(found, 0)
+
+    with task("run", terrains="stairs") as env:
+        (slow, low), (_, half), (fast, high) = (drawn(env, each) for each in (0, 0.2, 0.4))
+    assert slow < 1.21 < 2.4 < fast and (low, half, high) == (0, 5, 10)
+
+
+# The strides by which the front right, front left, hind right and hind left foot are ahead.
+@pytest.mark.parametrize(
+    ("gait", "phases"),
+    list(enumerate([(0, 0.5, 0.5, 0), (0, 0.25, 0.5, 0.75), (0, 0.5, 0, 0.5), (0, 0, 0.5, 0.5)])),
+)
+def test_each_gait_has_its_footfalls_at_the_frequency_that_is_asked(gait, phases):
+    with task("gaits") as env:
+        control = Control(env.controller, 0.0)
+    air = lifted(control, 250, (0.5, 0, 0), Style(gait, 2.5))[50:, [1, 0, 3, 2]]
+    waves = np.exp(-1j * math.tau * 2.5 * 0.02 * np.arange(200)) @ air
+    assert np.abs(waves).min() > 45
+    np.testing.assert_allclose(waves / waves[0], np.exp(1j * math.tau * np.array(phases)), atol=0.2)
+
+
+def test_no_target_leaps_when_the_style_changes():
+    with task("gaits") as env:
+        control, largest = Control(env.controller, 0.0), {}
+    for name, styles in {
+        "held": [Style(0, 9)],
+        "changed": [Style(3, 1, -1), Style(1, 9, 1)],
+    }.items():
+        targets = []
+        for style in np.repeat(styles * 4, 33, axis=0):
+            control.tick((0.5, 0, 0), Style(int(style[0]), *style[1:]))
+            targets.append(control.act(NO_ACTION))
+        largest[name] = np.abs(np.diff(targets, axis=0)).max()
+    assert largest["changed"] < 1.8 * largest["held"]
+
+
+def test_the_trunk_stands_at_the_height_that_is_asked():
+    heights = []
+    for height in (0, -0.05):
+        with task("gaits", commands=[[1, 0, 0, 0]], styles=[[1, "trot", 0, height]]) as env:
+            env.reset(seed=0)
+            info = [env.step(NO_ACTION)[-1] for _ in range(80)][-1]
+            heights.append(env.situation()[0].position[2])
+        assert info["height_error"] < 0.02
+    assert heights[1] - heights[0] == pytest.approx(-0.05, abs=0.012)
+
+
+def test_the_heights_are_those_that_a_ray_finds():
+    with task("stairs", terrains="stairs") as env:
+        env.reset(seed=0)
+        state = env._physics.place((0.5, 0, 3), 0.4, env.body.pose)
+        found = true_heights(env.controller.scan, state, env.situation()[1], env.body.foot_radii)
+        expected = []
+        for ahead, (x, y, z) in itertools.product((-0.1, 0, 0.08, 0.16, 0.26), state.feet):
+            x, y = x + ahead * math.cos(0.4), y + ahead * math.sin(0.4)
+            hit = pybullet.rayTest((x, y, 2), (x, y, -1), physicsClientId=env.client)[0][3]
+            expected.append(hit[2] - (z - 0.02))
+    assert np.ptp(expected) > 0.29
+    np.testing.assert_allclose(found, expected, atol=3e-3)
+
+
+def test_the_heights_have_noise_and_dropouts():
+    with task("stairs", terrains="stairs", commands=[[9, 0, 0, 0]], sensor_noise=1) as env:
+        env.reset(seed=0)
+        names = env.observation_names["sensors"]
+        rows = np.array([env.step(NO_ACTION)[0]["sensors"] for _ in range(150)])[50:]
+    under = rows[:, [name.startswith("scan") and name.endswith("_1") for name in names]]
+    assert 0.02 < np.mean(under == 0) < 0.09 and 0.013 < np.abs(under).max() < 0.02
+
+
+def test_only_a_foot_before_a_step_lifts_higher():
+    def highest_feet(heights):
+        control, feet = Control(env.controller, 0.0), []
+        for _ in range(60):
+            control.tick((0.06, 0, 0), Style(), heights)
+            angles = env.body.by_leg(control.act(NO_ACTION))
+            feet.append([env.body.foot_at(leg, angles[leg])[0][2, 3] for leg in range(4)])
+        return np.max(feet, 0)
+
+    with task("stairs") as env:
+        heights = np.zeros((5, 4))
+        heights[3, 0], heights[0, 1], heights[2:, 2] = 0.06, 0.06, -0.06
+        gained = highest_feet(heights.ravel()) - highest_feet(np.zeros(20))
+    assert 0.04 < gained[0] < 0.07 and not gained[1:].any()
+
+
+@pytest.mark.parametrize(("x", "crossed"), [(1.8, False), (3.2, False), (3.5, True)])
+def test_crossed_needs_all_feet_beyond_the_last_step(x, crossed):
+    with task("stairs", terrains="stairs", steered=1) as env:
+        env.reset(seed=0)
+        assert abs(env.heading) <= 0.5 and env.command_and_motion()[0][2] * env.heading < 0
+        env._state = env._physics.place((x, 0, 1), 0, env.body.pose)
+        assert env.step(NO_ACTION)[-1]["crossed"] is crossed
+    with task("stairs", terrains="stairs", steered=0) as env:
+        env.reset(seed=0)
+        assert "crossed" not in env.step(NO_ACTION)[-1]
+
+
+@pytest.mark.parametrize("skill", ["gaits", "stairs"])
+def test_the_mirror_image_swaps_the_legs_inputs(skill):
+    with task(skill, sensor_noise=1, commands="tour", terrains="stairs") as env:
+        env.reset(seed=0)
+        observation = [env.step(NO_ACTION)[0] for _ in range(60)][-1]
+        names = env.observation_names["sensors"]
+        own, mirrored = (
+            dict(zip(names, each["sensors"], strict=True))
+            for each in (observation, env.mirror_observation(observation))
+        )
+    name = "scan_hind_{}_4" if skill == "stairs" else "cosine_front_{}"
+    assert mirrored[name.format("left")] == own[name.format("right")] != own[name.format("left")]
+
+
+def test_getting_up_moves_from_where_the_joints_are():
+    with task("getup") as env:
+        controller, angles = env.controller, env.body.pose + np.tile([0.1, 1, -0.5], 4)
+    control, action = GettingUpControl(controller, 0.0), [0.2] * 12
+    control.sense(angles, (0, 1, 0))
+    np.testing.assert_allclose(control.act(action), angles + 0.1)
+    control.sense(angles, (0, 0, -1))
+    np.testing.assert_allclose((control.act(action) - angles)[[1, 2]], [-0.3, 0.5])
+    assert control.command == STAND
+
+
+@pytest.mark.parametrize("physics", ["pybullet", "mujoco"])
+def test_a_robot_on_its_back_has_not_got_up_and_one_that_stands_has(physics):
+    with task("getup", start_roll=180, physics=physics) as env:
+        observation, _ = env.reset(seed=1)
+        assert observation["sensors"][5] > 0.5 and env.situation()[0].position[2] < 0.2
+        assert not [env.step(NO_ACTION)[-1] for _ in range(20)][-1]["got_up"]
+        for seconds, is_in_time in ((3.0, True), (4.1, False)):
+            env.reset(seed=1)
+            env._state = env._physics.place((0, 0, 1.02 * env.body.height), 0, env.body.pose)
+            env._steps = round(seconds / 0.02)
+            env._instruct(seconds)
+            info = [env.step(NO_ACTION)[-1] for _ in range(30)][-1]
+            assert info["standing"] and info["got_up"] is is_in_time
+
+
+@pytest.mark.parametrize("physics", ["pybullet", "mujoco"])
+def test_legs_that_collide_do_not_cross(physics):
+    gaps, targets = {}, np.array(A1["pose"]["front_left"] * 4) * np.tile([0, 1, 1], 4)
+    for collides in (False, True):
+        with task("getup", self_collision=collides, physics=physics) as env:
+            env.reset(seed=0)
+            env._state = env._physics.place((0, 0, 50), 0, env.body.pose)
+            for share in np.linspace(0, 1, 50):
+                targets[[0, 3]] = -0.7 * share, 0.7 * share
+                env.step_motors(targets.tolist(), [10] * 12, [0.5] * 12)
+            state = env.situation()[0]
+        gaps[collides] = state.angles[3] - state.angles[0]
+    assert gaps[False] > 1.3 and gaps[True] < 1.0
