@@ -137,7 +137,8 @@ def _commanded(controller: Controller, wanted: Value, before: Values) -> dict[st
 def _manner(controller: Controller, given: Values) -> Value:
     assert controller.styles
     styles = controller.styles
-    rows = np.float32([controller.manner(Style(gait))[:-2] for gait in range(len(styles.gaits))])
+    numbers = range(len(styles.gaits))
+    rows = np.array([controller.manner(Style(gait))[:-2] for gait in numbers], np.float32)
     gait = affine(cast(is_gait(controller, given), "float32"), rows, np.zeros_like(rows[0]))
     frequency = where(abs(given["frequency"]) > 0, given["frequency"], controller.gait.frequency)
     height = apply("clip", given["height"], *styles.heights)
