@@ -8,17 +8,18 @@ env_args:
   self_collision: true
   start_roll: [-180, 180]
   push_speed: 0
-  action_scale: 0.5
+  action_scale: 0.6
   reward_weights:
-    alive: 0.4  # A reward is never below zero, and the costs must count on the back too.
-    upright: 1
+    alive: 1.5  # A reward is never below zero, and the costs must count on the back too.
+    upright: 2
     risen: 1
     posed: 1
     planted: 0.5
-    thrash: -0.0005
-    wobble: -0.01
-    action_size: -0.03
+    thrash: -0.0002
+    wobble: -0.005
+    action_size: -0.02
     action_change: -0.03
+    effort: -0.15
     # These are for walking.
     velocity: 0
     turning: 0
