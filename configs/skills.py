@@ -1,4 +1,4 @@
-"""A skill is a preset that is laid over any legged robot's config, and sized by that config."""
+"""A skill is a preset that is laid over any quadruped's config, and sized by that config."""
 
 import math
 from collections.abc import Mapping

@@ -33,7 +33,7 @@ def controller_program(main: Skill, getup: Skill | None = None) -> Program:
     """
     robot = main.robot
     controller, modes, joints = robot.controller, robot.modes, len(robot.controller.joints)
-    walking, getup = (None, main) if controller.pull else (main, getup)
+    walking, getup = (None, main) if controller.getting_up else (main, getup)
     given = {name: Value("input", (), (size,), kind) for name, (size, kind) in robot.inputs.items()}
     state, (before, before_walk, before_getup) = _fields(
         {"status": 1, "periods": 1, "start": joints},

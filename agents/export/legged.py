@@ -86,7 +86,7 @@ class Robot:
 
     def _skills_inputs(self) -> dict[str, str]:
         controller, meanings = self.controller, {}
-        if controller.pull:
+        if controller.getting_up:
             meanings["command"] = "Ignored, since this controller only gets up and stands."
         if styles := controller.styles:
             meanings |= {

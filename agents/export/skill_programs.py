@@ -9,11 +9,12 @@ import numpy as np
 
 from agents.export.legged import Robot
 from agents.export.program import Program, Value, affine, apply, cast, concat, count, total, where
-from envs.legged.control import RAMP_SLACK, RIGHTING
+from envs.legged.control import RAMP_SLACK, RIGHTING, SWAY_SECONDS
 from envs.legged.controller import USUAL, Controller, Style
 from envs.legged.observations import sensor_terms
 
 Values = Mapping[str, Value]
+_FASTEST_SWAY = 100.0  # rad/s. A wild reading must not overflow.
 
 
 class Skill(NamedTuple):
@@ -25,10 +26,12 @@ class Skill(NamedTuple):
         controller = self.robot.controller
         joints, legs = len(controller.joints), len(controller.legs)
         sizes = {"action": joints}
-        if controller.pull:
-            sizes["targets"] = joints  # Less the pose.
+        if controller.getting_up:
+            sizes |= {"targets": joints, "stage": 1}  # The targets are less the pose.
         else:
             sizes |= {"command": 3, "settling": 1, "amplitude": 1, "phase": 1}
+        if controller.catch_rate:
+            sizes["sway"] = 2
         if controller.styles:
             sizes["manner"] = len(controller.manner(USUAL))  # Less the usual one.
         if controller.scan:
@@ -41,7 +44,7 @@ class Skill(NamedTuple):
 def walk(skill: Skill, given: Values, before: Values) -> tuple[Values, Value]:
     """What it remembers, and its targets."""
     controller = skill.robot.controller
-    after, legs = _commanded(controller, given["command"], before), len(controller.legs)
+    after, legs = _commanded(controller, given, before), len(controller.legs)
     manner: Any = np.array(controller.manner(USUAL))
     if controller.styles:
         goal = _manner(controller, given) - manner
@@ -90,14 +93,19 @@ def walk(skill: Skill, given: Values, before: Values) -> tuple[Values, Value]:
 def get_up(skill: Skill, given: Values, before: Values) -> tuple[Values, Value, Value]:
     """What it remembers, its targets, and where it takes the joints to be."""
     controller = skill.robot.controller
-    earlier = before["targets"] + controller.pose
+    plan, earlier = controller.getting_up, before["targets"] + controller.pose
+    assert plan
     present = earlier if skill.robot.arguments.servos else given["angles"]
-    after = _acted(skill, given, SimpleNamespace(targets=earlier), before)
     righted = (-RIGHTING[0] - given["gravity"][2:]) / (RIGHTING[1] - RIGHTING[0])
-    pull = apply("clip", controller.standing - present, -controller.pull, controller.pull)
-    moves = controller.action_scale * after["action"] + apply("clip", righted, 0, 1) * pull
-    targets = apply("clip", present + moves, controller.lower, controller.upper)
-    return after | {"targets": targets - controller.pose}, targets, present
+    righted = apply("clip", righted, 0, 1)
+    stage = before["stage"] + (2 * righted - 1) * (controller.period / plan.seconds)
+    stage = apply("clip", stage, 0, 1)
+    after = _acted(skill, given, SimpleNamespace(targets=earlier, stage=stage), before)
+    goal = apply("relu", 2 * stage - 1) * (controller.standing - plan.crouch) + plan.crouch
+    pull = righted * apply("clip", goal - present, -plan.pull, plan.pull)
+    moved = present + controller.action_scale * after["action"] + pull
+    targets = apply("clip", moved, controller.lower, controller.upper)
+    return after | {"targets": targets - controller.pose, "stage": stage}, targets, present
 
 
 def is_gait(controller: Controller, given: Values) -> Value:
@@ -117,17 +125,25 @@ def _acted(skill: Skill, given: Values, control: Any, before: Values) -> dict[st
     return {"action": apply("clip", acted["action"], -1, 1), **memory}
 
 
-def _commanded(controller: Controller, wanted: Value, before: Values) -> dict[str, Value]:
+def _commanded(controller: Controller, given: Values, before: Values) -> dict[str, Value]:
     most, period = np.array(controller.max_command), controller.period
-    wanted = apply("clip", wanted, -most, most)
+    wanted = apply("clip", given["command"], -most, most)
     is_pushed = count(abs(wanted) > controller.dead_zone * most) > 0
     goal, ramps = where(is_pushed, wanted, 0), most * period / controller.ramp_seconds
     command = _ramped(before["command"], goal, ramps)
     is_moving = is_pushed | (total(abs(command)) > 0)
+    settling, felt = before["settling"], {}
+    if controller.catch_rate:
+        rates = apply("clip", given["gyro"][:2], -_FASTEST_SWAY, _FASTEST_SWAY)
+        felt["sway"] = sway = before["sway"] + min(period / SWAY_SECONDS, 1) * (
+            rates - before["sway"]
+        )
+        is_caught = ~(before["amplitude"] > 0) & (total(sway * sway) > controller.catch_rate**2)
+        settling = where(is_caught, controller.settle_periods, settling)
     fade = period / controller.fade_seconds
-    faded = before["amplitude"] + where(is_moving | (before["settling"] > 0), fade, -fade)
-    settling = apply("relu", before["settling"] - 1)
-    return {
+    faded = before["amplitude"] + where(is_moving | (settling > 0), fade, -fade)
+    settling = apply("relu", settling - 1)
+    return felt | {
         "command": command,
         "settling": where(is_moving, controller.settle_periods, settling),
         "amplitude": apply("clip", faded, 0, 1),

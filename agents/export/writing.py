@@ -99,7 +99,7 @@ def getting_up_skill(source: str, trusts_environment: bool) -> Skill:
     run, checkpoint = open_policy(source)
     config = run.config
     robot = robot_of(config, trusts_environment or not unnamed_code(config, []))
-    if not (robot and robot.controller.pull and checkpoint.spaces):
+    if not (robot and robot.controller.getting_up and checkpoint.spaces):
         raise RunError(f"{source} has no controller that gets up. Train one with --skill=getup.")
     return Skill(robot, program_of(config, checkpoint, checkpoint.spaces))
 
@@ -163,7 +163,7 @@ def _write(
         write_onnx(policy_program(description, packing), interface, folder / "policy.onnx")
     robot = robot_of(config, trusts_environment)
     if getup:
-        if not robot or robot.controller.pull:
+        if not robot or robot.controller.getting_up:
             raise RunError("--getup goes with the run of a legged robot that walks.")
         robot.require_same_joints(getup.robot)
     if robot:

@@ -8,7 +8,7 @@ env_args:
   self_collision: true
   start_roll: [-180, 180]
   push_speed: 0
-  action_scale: 0.6
+  action_scale: 0.7
   reward_weights:
     alive: 1.5  # A reward is never below zero, and the costs must count on the back too.
     upright: 2

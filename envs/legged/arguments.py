@@ -168,6 +168,7 @@ class QuadrupedArguments(RobotArguments):
     ramp_seconds: Annotated[Positive, pydantic.Field(le=5)] = 0.3
     dead_zone: Annotated[NonNegative, pydantic.Field(le=0.5)] = 0.05
     settle_seconds: Annotated[NonNegative, pydantic.Field(le=10)] = 0.5
+    catch_rate: NonNegative = 0.0  # A standing robot that sways faster, in rad/s, steps again.
     commands: CommandSource = "random"
     full_stick: Annotated[Share, _DRAWN] = 0.15
 
@@ -255,7 +256,7 @@ class QuadrupedArguments(RobotArguments):
 
 class GettingUpArguments(QuadrupedArguments):
     start_roll: Range = (-180.0, 180.0)  # Degrees. At 90 the robot is dropped on its right side.
-    pull: Positive = 0.4  # The most radians by which an upright robot's targets lean to the pose.
+    pull: Positive = 0.6  # The most radians by which an upright robot's targets lean to the pose.
 
     @pydantic.model_validator(mode="after")
     def _check_skill(self) -> Self:

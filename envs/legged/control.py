@@ -10,7 +10,8 @@ from envs.legged.gaits import Gait
 
 # So that rounding adds no period to a ramp, here or in the 32 bits of an export.
 RAMP_SLACK = 1.001
-RIGHTING = 0.5, 0.9  # The cosines of the tilts between which a trunk comes upright.
+SWAY_SECONDS = 0.08  # Over which the gyro is smoothed for `catch_rate`.
+RIGHTING = 0.3, 0.8  # The cosines of the tilts between which a trunk comes upright.
 
 
 def righted(gravity: Sequence[float]) -> float:
@@ -45,6 +46,7 @@ class Control:
         self._manner_ramps = controller.manner_ramps() if controller.styles else []
         self._rises = [0.0] * len(controller.legs)  # Metres that each foot's lift is higher.
         self._matrix = np.hstack([controller.leg_matrix(), controller.action_scale * np.eye(count)])
+        self._sway = 0j  # The smoothed rates of roll and pitch.
         self._set_stride()
 
     @property
@@ -57,6 +59,13 @@ class Control:
     def has_style(self) -> bool:
         """Whether the change to the wanted style is complete."""
         return self.manner == self._goal_manner
+
+    def feel(self, roll_rate: float, pitch_rate: float) -> None:
+        """Comes before `tick`, if the controller has a `catch_rate`."""
+        share = min(self._controller.period / SWAY_SECONDS, 1.0)
+        self._sway += share * (complex(roll_rate, pitch_rate) - self._sway)
+        if not self.amplitude and abs(self._sway) > self._controller.catch_rate:
+            self.settling = self._settle_periods
 
     def tick(self, wanted: Command, style: Style = USUAL, heights: Iterable[float] = ()) -> None:
         """Moves the command and the manner toward those wanted, and the clock on by a period."""
@@ -135,26 +144,29 @@ class Control:
 
 
 class GettingUpControl(Control):
-    """It has no gait. An action moves the joints from where they are, and `sense` comes first.
-
-    As the trunk comes upright, the targets also lean toward standing.
-    """
+    """It has no gait. `sense` comes before the network, whose action moves the joints onward."""
 
     def __init__(self, controller: Controller, phase: float) -> None:
         super().__init__(controller, phase)
+        assert controller.getting_up
+        self._plan, self._crouch = controller.getting_up, np.array(controller.getting_up.crouch)
         self.targets = list(controller.pose)  # The last ones.
+        self.stage = [0.0]  # It runs to 1 while the trunk is upright, and else back to 0.
         self.sense(None, (0.0, 0.0, 1.0))
 
     def sense(self, angles: Sequence[float] | None, gravity: Sequence[float]) -> None:
         """Servos report no angles, and are taken to be at their targets."""
         self._present = np.array(self.targets if angles is None else angles)
         self._righted = righted(gravity)
+        advance = (2 * self._righted - 1) * self._controller.period / self._plan.seconds
+        self.stage = [min(max(self.stage[0] + advance, 0.0), 1.0)]
 
     def act(self, action: Sequence[float]) -> list[float]:
-        given, self.action = self._controller, _clipped(action)
-        pull = np.minimum(np.maximum(self._matrix[:, 0] - self._present, -given.pull), given.pull)
-        moves = given.action_scale * np.array(self.action) + self._righted * pull
-        self.targets = self._limited(self._present + moves)
+        self.action, most = _clipped(action), self._plan.pull
+        goal = self._crouch + max(2 * self.stage[0] - 1, 0.0) * (self._matrix[:, 0] - self._crouch)
+        pull = self._righted * np.minimum(np.maximum(goal - self._present, -most), most)
+        moves = self._controller.action_scale * np.array(self.action)
+        self.targets = self._limited(self._present + moves + pull)
         return self.targets
 
 

@@ -59,6 +59,20 @@ class Scan(Arguments):
     lift_share: float = 0.8  # Of the highest rise ahead, by which a foot then lifts higher.
 
 
+class GettingUp(Arguments):
+    """Once the trunk is upright, the targets lean toward the crouch, and then toward standing."""
+
+    pull: float  # The most radians by which they do.
+    crouch: tuple[float, ...]
+    seconds: float  # Half of them are for each.
+
+    @classmethod
+    def of(cls, body: Body, given: GettingUpArguments) -> Self:
+        from envs.legged.crouch import crouch_of  # The other tasks' workers do without SciPy.
+
+        return cls(pull=given.pull, crouch=crouch_of(body).tolist(), seconds=1.2)
+
+
 class Controller(Arguments):
     """Plain data, which needs neither the robot's file nor a simulator. `Control` runs it.
 
@@ -85,12 +99,13 @@ class Controller(Arguments):
     stiffness: tuple[float, ...]  # N·m/rad
     damping: tuple[float, ...]  # N·m·s/rad
 
+    catch_rate: float = 0.0  # If a standing trunk sways faster, in rad/s, the legs step again.
     lead_seconds: float = 0.0  # By which the lifts and the sweeps run ahead of the clock.
     quickening: float = 0.0  # The share by which the stride is quicker at full speed.
     styles: Styles | None = None
     scan: Scan | None = None
     raising: tuple[tuple[float, ...], ...] = ()  # For those two. See `raising_matrix`.
-    pull: float = 0.0  # Above zero, the controller gets up. See `GettingUpControl`.
+    getting_up: GettingUp | None = None  # With this, it has no gait. See `GettingUpControl`.
 
     @classmethod
     def of(cls, body: Body, arguments: QuadrupedArguments, inputs: Sequence[str]) -> Self:
@@ -101,6 +116,9 @@ class Controller(Arguments):
         lower, upper = np.clip(limits, -NO_LIMIT, NO_LIMIT).T.tolist()
         leg = arguments.leg_length
         scan = Scan(points=np.multiply(SCAN_POINTS, leg).round(3).tolist(), limit=0.6 * leg)
+        getting_up = None
+        if isinstance(arguments, GettingUpArguments):
+            getting_up = GettingUp.of(body, arguments)
         raises_feet = arguments.gaits or arguments.sees_ground
         return cls(
             period=arguments.control_period,
@@ -121,12 +139,13 @@ class Controller(Arguments):
             upper=upper,
             stiffness=arguments.per_joint(arguments.stiffness).tolist(),
             damping=arguments.per_joint(arguments.damping).tolist(),
+            catch_rate=arguments.catch_rate,
             lead_seconds=arguments.lead_seconds,
             quickening=arguments.quickening,
             styles=Styles.of(arguments) if arguments.gaits else None,
             scan=scan if arguments.sees_ground else None,
             raising=raising_matrix(body, arguments).tolist() if raises_feet else (),
-            pull=arguments.pull if isinstance(arguments, GettingUpArguments) else 0.0,
+            getting_up=getting_up,
         )
 
     @property

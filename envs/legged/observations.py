@@ -16,6 +16,7 @@ from envs.legged.physics import State
 from envs.legged.rewards import Step
 from envs.spaces.mirror import Mirror
 
+GYRO_NOISE = 0.2
 _NOISE_ROWS = 128  # Steps' worth of noise that are drawn at once.
 
 Observation = dict[str, np.ndarray]
@@ -53,7 +54,7 @@ def sensor_terms(body: Body, controller: Controller) -> list[Term[State, Any]]:
     scanned = {f"{a}_{n}": f"{b}_{n}" for n in points for a, b in body.leg_twins.items()}
     legs, manner = Entries(body.legs, body.leg_twins), Entries(("duty", "frequency", "height"))
     terms: list[Term[State, Any]] = [
-        Term("gyro", _AXIS, lambda state, _: state.spin, noise=0.2),
+        Term("gyro", _AXIS, lambda state, _: state.spin, noise=GYRO_NOISE),
         Term("gravity", _ARROW, lambda state, _: state.gravity, noise=0.05),
         Term("angle", joints, lambda state, _: state.angles, noise=0.02, zero=controller.pose),
         Term("speed", joints, lambda state, _: state.speeds, noise=1.5),
@@ -64,6 +65,7 @@ def sensor_terms(body: Body, controller: Controller) -> list[Term[State, Any]]:
         Term("cosine", legs, lambda _, control: control.cosines),
         Term("style", manner, lambda _, control: control.manner[len(body.legs) :]),
         Term("scan", Entries(list(scanned), scanned), lambda _, control: control.heights),
+        Term("rising", Entries(("stage",)), lambda _, control: control.stage),
         Term("target", joints, lambda _, control: control.targets, zero=controller.pose),
     ]
     by_name = {term.name: term for term in terms}

@@ -147,6 +147,11 @@ def alive(step: Step) -> float:
     return 1.0
 
 
+def rest(step: Step) -> float:
+    """Without this, a robot with a `catch_rate` would be as glad to step on forever."""
+    return float(step.standing)
+
+
 def twist(step: Step) -> float:
     """How far the joints that roll or twist the legs are from the pose."""
     return sum((step.angles[joint] - step.pose[joint]) ** 2 for joint in step.body.sideways_joints)
@@ -212,7 +217,7 @@ WEIGHTS: dict[Term, float] = {
     fidget: -0.5,
     collision: -0.5,
     # A biped's config and the skills turn these on.
-    **dict.fromkeys((alive, twist, crowding, shortfall, timing), 0.0),
+    **dict.fromkeys((alive, rest, twist, crowding, shortfall, timing), 0.0),
     **dict.fromkeys((upright, risen, posed, planted, thrash), 0.0),
 }
 

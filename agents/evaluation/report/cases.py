@@ -63,7 +63,7 @@ class Robot(NamedTuple):
         return cls(
             body.whole.kilograms,
             Scale.of(given.leg_length, body.weight),
-            STAND if controller.pull else controller.max_command,
+            STAND if controller.getting_up else controller.max_command,
             controller.period,
             list(map(Motor, body.joint_names, *limits)),
             controller,
@@ -99,7 +99,7 @@ class Case:
 
 
 def hard_cases(robot: Robot) -> Iterator[Case]:
-    if robot.controller.pull:
+    if robot.controller.getting_up:
         yield from _getting_up_cases(robot)
         return
     yield from _walking_cases(robot)

@@ -49,7 +49,7 @@ LIMIT_RULES = (
 
 def error_rules(robot: Robot) -> list[Rule]:
     """Those by which each case is judged."""
-    if robot.controller.pull:
+    if robot.controller.getting_up:
         return [Rule("stayed_down", "Stayed down", "%", *MISSED_SHARES, "got_up", True)]
 
     def scaled(figure: str, title: str, unit: str, shares: Sequence[float], size: float) -> Rule:

@@ -37,6 +37,7 @@ _COMMENTS = {
     "load_shift": "How hard a leg pushes while others swing. Lower it if the robot bounces.",
     "turn_stride": "Multiplies the difference between the two sides' strides in a turn.",
     "max_command": "Forward and sideways in m/s, and turning in rad/s.",
+    "catch_rate": "rad/s. A standing robot that sways faster takes some steps.",
     "push_speed": "m/s.",
     "payload": "kg on the trunk, drawn for each episode.",
     "centre_shift": "Of the trunk's centre of mass, in leg lengths, drawn for each episode.",

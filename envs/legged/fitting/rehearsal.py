@@ -21,6 +21,7 @@ _CALM = {
     "friction": 0.9,
     "latency": 0.01,
     "twist_friction": 0,
+    "catch_rate": 0,
     **dict.fromkeys(("trunk_mass", "motor_strength", "motor_variation"), 1),
     **dict.fromkeys(("push_speed", "payload", "centre_shift", "zero_error", "dead_zone"), 0),
 }

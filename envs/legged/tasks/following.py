@@ -11,6 +11,7 @@ from envs.legged import rewards
 from envs.legged.arguments import QuadrupedArguments
 from envs.legged.controller import USUAL, Command, Controller, Style
 from envs.legged.height_scan import MapErrors, true_heights
+from envs.legged.observations import GYRO_NOISE
 from envs.legged.physics import State
 from envs.legged.rewards import Step
 from envs.legged.tasks import commands
@@ -82,6 +83,10 @@ class QuadrupedEnv(LeggedEnv):
         self._tracking = commands.Tracking(self._stride_steps, self.controller)
         self._level_judge.begin_episode()
         self._has_crossed = False
+        # Exploration would keep the legs stepping, so half of the training stands without them.
+        self._catches = self.controller.catch_rate and (
+            self._progress >= 1 or random.random() < 0.5
+        )
 
     def _command_source(self) -> Any:
         given, largest = self.arguments, self.controller.max_command
@@ -108,6 +113,9 @@ class QuadrupedEnv(LeggedEnv):
         if scan := self.controller.scan:
             heights = true_heights(scan, self._state, self._surface, self._foot_radii)
             heights = self._map_errors(heights)
+        if self._catches:
+            noise = GYRO_NOISE * self.arguments.sensor_noise
+            self._control.feel(*self._state.spin[:2] + self.np_random.uniform(-noise, noise, 2))
         self._control.tick(self._wanted, self._style, heights)
 
     def _judge(self, step: Step, info: dict[str, Any]) -> bool:

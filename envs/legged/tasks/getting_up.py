@@ -12,8 +12,8 @@ from envs.legged.physics import State
 from envs.legged.rewards import Step
 from envs.legged.tasks.base import LeggedEnv
 
-INPUTS = ("gyro", "gravity", "angle", "speed", "action")
-SERVO_INPUTS = ("gyro", "gravity", "target", "action")
+INPUTS = ("gyro", "gravity", "angle", "speed", "action", "rising")
+SERVO_INPUTS = ("gyro", "gravity", "target", "action", "rising")
 DROP_HEIGHT = 1.0  # In leg lengths.
 START_PITCH, SCATTER = 0.5, 1.5  # The most radians of the trunk's pitch and of each joint.
 # For the A1's size. The motors scatter the joints as the robot drops, and then only damp.

@@ -13,7 +13,7 @@ from agents.evaluation.report.page import as_html
 from envs.legged.rewards import Scale
 from tests.playback_helpers import run_command
 
-PLAIN = SimpleNamespace(pull=0, styles=None, scan=None, ramp_seconds=0.3)
+PLAIN = SimpleNamespace(getting_up=None, styles=None, scan=None, ramp_seconds=0.3)
 SMALL = Robot(0.3, Scale.of(0.1, 3), (0.4, 0, 1.6), 0.02, [], PLAIN, 0)
 
 

@@ -45,6 +45,7 @@ ODD_NAMES = {"FL_upper_joint": '*/ "a" ??/ %s {0} θ\\', "FR_upper_joint": "#err
 ODD_NAMES["FL_hip_joint"] = HELD = "held */ still"
 RISING_PERIODS = 165
 ALL_SKILLS = configs.load("a1_gaits").env_args | {"sees_ground": True, "quickening": 0.3}
+ALL_SKILLS["catch_rate"] = 0.35
 STYLES = [Style(), Style(1, 2.5, -0.03), Style(3, 99, 1), Style(2, -1, 0), Style(2, 0, -1)]
 
 
@@ -188,6 +189,7 @@ def test_it_walks_as_the_tasks_own_controller_does(exported, name, format):
                 style, heights = STYLES[period // 45], random.normal(0, 0.12, 20)
                 heights[period % 20] = math.nan
                 sensed |= {**style._asdict(), "heights": heights}
+                control.feel(*sensed["gyro"][:2])
             wanted = tuple(command) if mode == Mode.WALK else (0, 0, 0)
             control.tick(wanted, style, np.nan_to_num(heights))
             state = SimpleNamespace(**sensed, spin=sensed["gyro"])

@@ -223,13 +223,25 @@ def test_the_mirror_image_swaps_the_legs_inputs(skill):
 
 def test_getting_up_moves_from_where_the_joints_are():
     with task("getup") as env:
-        controller, angles = env.controller, env.body.pose + np.tile([0.1, 1, -0.5], 4)
+        controller, angles = env.controller, env.body.pose + np.tile([0.1, 1.5, -0.2], 4)
     control, action = GettingUpControl(controller, 0.0), [0.2] * 12
     control.sense(angles, (0, 1, 0))
-    np.testing.assert_allclose(control.act(action), angles + 0.1)
+    np.testing.assert_allclose(control.act(action), angles + 0.14)
     control.sense(angles, (0, 0, -1))
-    np.testing.assert_allclose((control.act(action) - angles)[[1, 2]], [-0.3, 0.5])
-    assert control.command == STAND
+    np.testing.assert_allclose((control.act(action) - angles)[[1, 5]], [0.14 - 0.6, 0.14 - 0.6])
+    for _ in range(60):  # It has folded its legs, and now stretches them.
+        control.sense(env.body.pose, (0, 0, -1))
+    np.testing.assert_allclose(control.act(NO_ACTION), controller.standing, atol=1e-9)
+
+
+def test_a_standing_robot_that_sways_steps_for_a_while():
+    with task("run", catch_rate=0.3, settle_seconds=0.5) as env:
+        control, stepping = Control(env.controller, 0.0), []
+    for rate in np.repeat([0.25, 0.5, 0], [30, 5, 60]):
+        control.feel(0.6 * rate, -0.8 * rate)
+        control.tick(STAND)
+        stepping.append(control.amplitude > 0)
+    assert np.flatnonzero(stepping)[[0, -1]].tolist() == [30, pytest.approx(64, abs=1)]
 
 
 @pytest.mark.parametrize("physics", ["pybullet", "mujoco"])
