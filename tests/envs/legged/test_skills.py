@@ -253,7 +253,7 @@ def test_a_robot_on_its_back_has_not_got_up_and_one_that_stands_has(physics):
         for seconds, is_in_time in ((3.0, True), (4.1, False)):
             env.reset(seed=1)
             env._state = env._physics.place((0, 0, 1.02 * env.body.height), 0, env.body.pose)
-            env._steps = round(seconds / 0.02)
+            env._steps, env._control.stage = round(seconds / 0.02), [1.0]
             env._instruct(seconds)
             info = [env.step(NO_ACTION)[-1] for _ in range(30)][-1]
             assert info["standing"] and info["got_up"] is is_in_time
