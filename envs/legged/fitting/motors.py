@@ -13,7 +13,7 @@ from envs.legged.assumptions import completed, rounded
 from envs.legged.body import Body
 from envs.legged.gait_matrix import couplings, gait_matrix
 from envs.legged.gaits import gait_for
-from envs.legged.rewards import Scale
+from envs.legged.rewards import WEIGHTS, Scale, effort
 
 # In units of weight times leg length. The A1's usual 20 to 30 N·m/rad are 0.4 to 0.6.
 STIFFNESS = 0.6
@@ -27,6 +27,7 @@ SERVO_ARGUMENTS = {"action_scale": 0.3, "sweep_lead": 0.05}
 # For the A1's size, as a gait's frequency is. `Scale` carries them over to others.
 MAX_COMMAND = (1.0, 0.5, 1.0)
 SKIDDING_COMMAND = (0.6, 0.0, 0.5)  # Shares of it, where walking and turning share the strides.
+SKIDDING_TURNING = 2.5  # The reward's weight, since the same error is a larger share of such turns.
 PUSH_SPEED = 0.5
 PHYSICS_STEP = 0.01
 STEP_HEIGHT = 0.17  # In leg lengths.
@@ -87,10 +88,14 @@ def sized_arguments(
 
     whole, assumed = completed(arguments(), body)
     sized |= {name: list(getattr(whole, name)) for name in (*PER_JOINT[2:], "payload")}
+    weights = sized["reward_weights"] = dict(sized.get("reward_weights", {}))
     sized |= _gains(body, scale, whole, given)
     if whole.servos:
         sized |= SERVO_ARGUMENTS
         sized["step_height"] *= SERVO_STEP_SHARE
+        # A servo uses all of its torque on its own gears, and a strong one would pay dearly for it.
+        if (excess := min(torque_limit) / (ASSUMED_TORQUE * scale.torque)) > 1:
+            weights["effort"] = rounded([WEIGHTS[effort] / excess**2], 2)[0]
     notes += assumed
     if not body.can_step_sideways:
         sized["max_command"][1] = 0
@@ -101,6 +106,7 @@ def sized_arguments(
     elif not (body.can_step_sideways or body.can_twist):
         sized["turn_stride"] = whole.turn_stride
         sized["max_command"] = np.multiply(sized["max_command"], SKIDDING_COMMAND).tolist()
+        weights["turning"] = SKIDDING_TURNING
         notes[-1] += " The robot turns by longer strides on one side."
     gait, gait_notes = _gait_within_speeds(body, arguments())
     sized |= gait
