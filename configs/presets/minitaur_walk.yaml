@@ -3,6 +3,7 @@
 # envs/minitaur/motor.py. They have no gears, so their rotors and losses are assumed to be small.
 # Its legs are soft, and would absorb the usual turn_stride without turning it.
 base: _legged
+steps: 1e6
 # Left joints mirror right ones with the signs [-1, -1] and, behind, [-1, -1].
 env_args:
   urdf: pybullet_data/quadruped/minitaur_rainbow_dash.urdf
@@ -48,3 +49,5 @@ env_args:
   max_command: [0.8, 0, 1]  # Forward and sideways in m/s, and turning in rad/s.
   push_speed: 0.462  # m/s.
   payload: [0, 1.9]  # kg on the trunk, drawn for each episode.
+  reward_weights:
+    turning: 2.5
