@@ -65,8 +65,8 @@ def main(arguments: list[str]) -> None:
                 names.append(f"{run.folder.name}, {name}, {physics}")
                 cells.append(Cell(loading.override(run.config, named), {"case": names[-1]}))
         with Measuring(checkpoint, cells, Options(EPISODES.value)) as measuring:
-            for name, (_, result) in zip(names, measuring.results(), strict=True):
-                print(f"{name}: {figures(result)}", flush=True)
+            for index, result in measuring.results():
+                print(f"{names[index]}: {figures(result)}", flush=True)
 
 
 if __name__ == "__main__":

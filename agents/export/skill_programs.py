@@ -101,10 +101,13 @@ def get_up(skill: Skill, given: Values, before: Values) -> tuple[Values, Value, 
     stage = before["stage"] + (2 * righted - 1) * (controller.period / plan.seconds)
     stage = apply("clip", stage, 0, 1)
     after = _acted(skill, given, SimpleNamespace(targets=earlier, stage=stage), before)
-    goal = apply("relu", 2 * stage - 1) * (controller.standing - plan.crouch) + plan.crouch
+    stretch = apply("relu", 2 * stage - 1)
+    goal = stretch * (controller.standing - plan.crouch) + plan.crouch
     pull = righted * apply("clip", goal - present, -plan.pull, plan.pull)
-    moved = present + controller.action_scale * after["action"] + pull
-    targets = apply("clip", moved, controller.lower, controller.upper)
+    scale = controller.action_scale * (1 - plan.calming * stretch * righted)
+    targets = apply(
+        "clip", present + scale * after["action"] + pull, controller.lower, controller.upper
+    )
     return after | {"targets": targets - controller.pose, "stage": stage}, targets, present
 
 

@@ -1,5 +1,5 @@
 # The skill `gaits`. {times: X} multiplies the value in the robot's config.
-steps: 1.8e6
+steps: 1.2e6
 env_args:
   gaits: [trot, walk, pace, bound]
   stiffness: {times: 1.35}  # Softer legs drag their feet.

@@ -1,6 +1,7 @@
 # The skill `getup`.
 env: GettingUpEnv-v0
-steps: 1e6
+steps: 7e5
+eval_episodes: 4
 init_logstd: -0.7
 noise_correlation: 0.7
 discount: 0.98
@@ -10,14 +11,14 @@ env_args:
   push_speed: 0
   action_scale: 0.7
   reward_weights:
-    alive: 1.5  # A reward is never below zero, and the costs must count on the back too.
+    alive: 2  # A reward is never below zero, and the costs must count on the back too.
     upright: 2
     risen: 1
-    posed: 1
+    posed: 2
     planted: 0.5
-    thrash: -0.0002
+    thrash: -0.0006
     wobble: -0.005
-    action_size: -0.02
+    action_size: -0.04
     action_change: -0.03
     effort: -0.15
     # These are for walking.

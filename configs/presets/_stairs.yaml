@@ -1,5 +1,5 @@
 # The skill `stairs`. {times: X} multiplies the value in the robot's config.
-steps: 2.2e6
+steps: 1.6e6
 discount: 0.98
 env_args:
   sees_ground: true

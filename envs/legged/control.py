@@ -163,9 +163,11 @@ class GettingUpControl(Control):
 
     def act(self, action: Sequence[float]) -> list[float]:
         self.action, most = _clipped(action), self._plan.pull
-        goal = self._crouch + max(2 * self.stage[0] - 1, 0.0) * (self._matrix[:, 0] - self._crouch)
+        stretch = max(2 * self.stage[0] - 1, 0.0)
+        goal = self._crouch + stretch * (self._matrix[:, 0] - self._crouch)
         pull = self._righted * np.minimum(np.maximum(goal - self._present, -most), most)
-        moves = self._controller.action_scale * np.array(self.action)
+        scale = self._controller.action_scale * (1 - self._plan.calming * stretch * self._righted)
+        moves = scale * np.array(self.action)
         self.targets = self._limited(self._present + moves + pull)
         return self.targets
 

@@ -65,6 +65,9 @@ class GettingUp(Arguments):
     pull: float  # The most radians by which they do.
     crouch: tuple[float, ...]
     seconds: float  # Half of them are for each.
+    # The share of the action that fades as the legs stretch. With all of its say, the network
+    # learns to lie low with its legs splayed, where exploration cannot topple it.
+    calming: float = 0.7
 
     @classmethod
     def of(cls, body: Body, given: GettingUpArguments) -> Self:

@@ -181,7 +181,7 @@ def upright(step: Step) -> float:
 
 
 def risen(step: Step) -> float:
-    return righted(step.gravity) * min(step.height / step.standing_height, 1.0)
+    return righted(step.gravity) * min(step.height / step.standing_height, 1.0) ** 2
 
 
 def posed(step: Step) -> float:
@@ -191,9 +191,9 @@ def posed(step: Step) -> float:
 
 
 def planted(step: Step) -> float:
-    """The share of feet that are down, if the robot is upright and on nothing else."""
+    """The share of feet that are down, as far as the robot has risen, and is on nothing else."""
     share = 0.0 if step.collisions else sum(step.contacts) / len(step.contacts)
-    return righted(step.gravity) * share
+    return risen(step) * share
 
 
 def thrash(step: Step) -> float:
