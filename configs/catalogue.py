@@ -6,7 +6,7 @@ from configs.loading import preset_descriptions
 
 # A preset belongs to the first group that has a pattern for it.
 GROUPS = {
-    "Quadrupeds that follow a joystick": ("a1_*", "minitaur_walk"),
+    "Quadrupeds that follow a joystick, and their skills": ("a1_*", "minitaur_walk"),
     "Tuned to walk": ("*_demo", "*_fast", "*_robust", "*_kl"),
     "From pixels": ("camera_*", "kuka_*"),
     "In a learned simulator": ("simulated_*",),
@@ -14,7 +14,11 @@ GROUPS = {
     "The original's, with its settings. Most take hours": ("*",),
 }
 SHOWN_TO_LEARN = {
+    "a1_gaits",
+    "a1_getup",
     "a1_rough",
+    "a1_run",
+    "a1_stairs",
     "a1_walk",
     "ant_fast",
     "camera_reach",

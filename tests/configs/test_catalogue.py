@@ -19,7 +19,7 @@ def test_every_preset_is_listed_once_under_a_heading():
 
 
 def test_the_marked_presets_are_those_with_a_published_result():
-    pages = (DOCS / f"{name}.md" for name in ("results", "legged", "pixels", "simulator"))
+    pages = (DOCS / f"{name}.md" for name in ("results", "legged", "skills", "pixels", "simulator"))
     rows = re.findall(r"(?m)^\| `(\w+)`", "".join(page.read_text("utf-8") for page in pages))
     *groups, _ = catalogue.listing().split("\n\n")
     marked = set(re.findall(r"(?m)^\* (\w+)", "\n".join(groups)))
