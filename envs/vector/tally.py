@@ -15,7 +15,7 @@ _SUCCESS = "is_success"  # A truth value, though many tasks give it as a number.
 class Tally:
     """Numbers are averaged over the steps that have them. Truth values are the last step's."""
 
-    __slots__ = ("counts", "leap", "length", "score", "sums", "truths")
+    __slots__ = ("counts", "exempt", "leap", "length", "score", "sums", "truths")
 
     def __init__(self) -> None:
         self.score = 0.0
@@ -24,6 +24,7 @@ class Tally:
         self.sums: dict[str, float] = collections.defaultdict(float)
         self.counts: dict[str, int] = collections.defaultdict(int)
         self.truths: dict[str, bool] = {}
+        self.exempt: tuple[str, ...] = ()  # The last step's names with None, which do not apply.
 
     def add(self, reward: float, info: Any, is_last: bool) -> None:
         self.score += reward
@@ -31,6 +32,8 @@ class Tally:
         if not (type(info) is dict or isinstance(info, Mapping)):
             return
         sums, counts, isfinite = self.sums, self.counts, math.isfinite  # This loop is hot.
+        if is_last:
+            self.exempt = tuple(str(name) for name, value in info.items() if value is None)
         for name, value in info.items():
             kind = type(value)
             if name == _SUCCESS:
@@ -61,7 +64,8 @@ def complete_truths(episodes: Sequence[Tally], known: set[str]) -> None:
     """
     known.update(name for episode in episodes for name in episode.truths)
     for episode in episodes:
-        episode.truths = dict.fromkeys(sorted(known - episode.sums.keys()), False) | episode.truths
+        missing = known.difference(episode.sums, episode.exempt)
+        episode.truths = dict.fromkeys(sorted(missing), False) | episode.truths
 
 
 def task_metrics(episodes: Iterable[Tally]) -> dict[str, float]:

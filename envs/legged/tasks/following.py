@@ -141,6 +141,8 @@ class QuadrupedEnv(LeggedEnv):
             is_across = min(x for x, _, _ in step.feet) > self._surface.far_side
             self._has_crossed |= is_across and not fell
             info["crossed"] = self._has_crossed
+        elif self.arguments.steered:
+            info["crossed"] = None  # Left out, it would count as a failure.
         if self._conditions.terrain != "flat":
             info["terrain_level"] = self._conditions.level
             if not self.arguments.growth:

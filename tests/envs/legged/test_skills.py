@@ -202,9 +202,9 @@ def test_crossed_needs_all_feet_beyond_the_last_step(x, crossed):
         assert abs(env.heading) <= 0.5 and env.command_and_motion()[0][2] * env.heading < 0
         env._state = env._physics.place((x, 0, 1), 0, env.body.pose)
         assert env.step(NO_ACTION)[-1]["crossed"] is crossed
-    with task("stairs", terrains="stairs", steered=0) as env:
+    with task("stairs", terrains=["flat", "stairs"], steered=1e-9) as env:
         env.reset(seed=0)
-        assert "crossed" not in env.step(NO_ACTION)[-1]
+        assert env.step(NO_ACTION)[-1]["crossed"] is None
 
 
 @pytest.mark.parametrize("skill", ["gaits", "stairs"])

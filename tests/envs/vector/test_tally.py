@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from agents.evaluation.estimates import estimates
 from envs.vector.tally import Tally, complete_truths, task_metrics
 
 
@@ -16,6 +17,13 @@ def test_success_is_an_outcome_whatever_its_type(kind):
     won, lost = (episode(*({"is_success": kind(x)} for x in xs)) for xs in [(0, 0, 1), (1, 0)])
     assert (won.truths, lost.truths) == ({"is_success": True}, {"is_success": False})
     assert task_metrics([won, won, won, lost]) == {"is_success": 0.75}
+
+
+def test_an_episode_that_ends_with_none_does_not_count():
+    episodes = [episode({"won": value}) for value in (True, False, None, None)]
+    complete_truths(episodes, set())
+    assert task_metrics(episodes) == {"won": 0.5}
+    assert estimates(episodes)["won"] == estimates(episodes[:2])["won"]
 
 
 def test_a_truth_value_that_is_left_out_is_false_from_then_on():
