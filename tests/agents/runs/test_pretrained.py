@@ -17,6 +17,10 @@ LEAST_SCORES = {
     "trotting_fast": 4,
     "a1_walk": 2000,
     "a1_rough": 1900,
+    "a1_run": 1500,
+    "a1_gaits": 2300,
+    "a1_stairs": 2000,
+    "a1_getup": 1050,
 }
 
 

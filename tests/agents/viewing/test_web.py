@@ -124,6 +124,21 @@ def test_the_buttons_push_change_the_mode_and_reset(a1, server, page):
     assert "This episode: 0.0 s" in status["episode"] and not status["driving"]["controller"]
 
 
+@pytest.mark.slow
+def test_the_buttons_choose_the_gait_and_the_height(start, server, page):
+    show = start(pretrained_folder("a1_gaits"), "env_args.push_speed=0")
+    for gait, twin, height in (("pace", "hind_left", "low"), ("bound", "front_right", "usual")):
+        presses = {"name": "Gait", "choice": gait}, {"name": "Height", "choice": height}
+        say(page, *presses, stick=(0.4, 0, 0))
+        status = play(show, server, 200)
+        down = dict(
+            zip(status["feet"], np.array(list(map(list, status["footfalls"]))), strict=True)
+        )
+        assert np.mean(down["front_left"] == down[twin]) > 0.7
+        assert (show._task.situation()[0].position[2] < 0.28) == (height == "low")
+        assert gait in [choice["chosen"] for choice in status["driving"]["choices"]]
+
+
 def test_a_page_that_falls_silent_lets_go(server, page, monkeypatch):
     monkeypatch.setattr(serving, "SILENT_SECONDS", 1000)
     say(page, stick=(1, 0, 0))

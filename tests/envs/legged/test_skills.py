@@ -2,6 +2,8 @@
 
 import itertools
 import math
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -168,6 +170,11 @@ def test_the_heights_are_those_that_a_ray_finds():
             expected.append(hit[2] - (z - 0.02))
     assert np.ptp(expected) > 0.29
     np.testing.assert_allclose(found, expected, atol=3e-3)
+    example, page = {}, (Path(__file__).parents[3] / "docs/skills.md").read_text("utf-8")
+    exec(re.findall(r"(?s)```python\n(.*?)```", page)[0], example)
+    soles = np.subtract(state.feet, (0, 0, 0.02))
+    in_the_docs = example["heights"](env.situation()[1].height, soles, 0.4)
+    np.testing.assert_allclose(in_the_docs, expected, atol=3e-3)
 
 
 def test_the_heights_have_noise_and_dropouts():
