@@ -2,6 +2,7 @@
 
 import copy
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -166,7 +167,9 @@ def test_each_condition_changes_the_motion(change):
 
 
 def test_errors_average_over_a_stride_and_skip_the_second_after_a_change():
-    tracking = commands.Tracking(stride_steps=20, period=0.02)
+    tracking = commands.Tracking(
+        stride_steps=20, controller=SimpleNamespace(period=0.02, ramp_seconds=0.3)
+    )
     errors = [
         tracking.errors(
             (1.0 if step < 100 else 0.7, 0, 0), (0.7 + math.sin(step * math.pi / 10), 0.4, -0.2)
