@@ -3,7 +3,6 @@
 # envs/minitaur/motor.py. They have no gears, so their rotors and losses are assumed to be small.
 # Its legs are soft, and would absorb the usual turn_stride without turning it.
 base: _legged
-steps: 1e6
 # Left joints mirror right ones with the signs [-1, -1] and, behind, [-1, -1].
 env_args:
   urdf: pybullet_data/quadruped/minitaur_rainbow_dash.urdf

@@ -36,7 +36,7 @@ class Robot(NamedTuple):
 
 
 def built_robot(
-    body: Body, arguments: QuadrupedArguments, overlapping: Iterable[tuple[str, str]]
+    body: Body, arguments: QuadrupedArguments, overlapping: Iterable[tuple[str, str]] = ()
 ) -> Robot:
     """`overlapping` has the pairs of links that `self_collision` leaves out."""
     spec = mujoco.MjSpec()
