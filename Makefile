@@ -9,7 +9,7 @@ PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=8 --dist=worksteal
 demo: .venv/.installed
 	@set -e; stamp=$$(date +%Y%m%dT%H%M%S); run=runs/$$stamp-a1_demo; \
 	$(BIN)/python train.py --config=a1_demo --logdir=runs --timestamp=$$stamp --seed=$(SEED); \
-	$(BIN)/python visualize.py --logdir=$$run --commands=tour --outdir=videos/$$stamp; \
+	$(BIN)/python visualize.py --logdir=$$run --commands='3,0.8,0,0 3,0.5,0,0.8 2,0,0.4,0' --outdir=videos/$$stamp; \
 	printf '\nTo drive it in a browser:\n  %s\n' "$(BIN)/minitaur-visualize --logdir=$$run --web"
 
 test: .venv/.installed

@@ -180,7 +180,8 @@ def _walking_cases(robot: Robot) -> Iterator[Case]:
         return "" if robot.max_command[axis] else f"max_command is 0 for {AXES[axis]}"
 
     course = route(*_COURSE, _STILL)
-    yield Case("Ordinary use", "As trained")
+    length = CLIMBING_SECONDS if robot.stair_height else TRAINED_SECONDS
+    yield Case("Ordinary use", "As trained", length=length)
     yield Case("Ordinary use", "Standing", route(_STILL, seconds=FULL_STICK_SECONDS))
 
     for name, stick in _DIRECTIONS.items():
