@@ -31,6 +31,7 @@ SHOWN_TO_LEARN = {
     "minitaur_fast",
     "minitaur_kl",
     "minitaur_robust",
+    "minitaur_walk",
     "simulated_cheetah",
     "simulated_pendulum",
     "trotting_fast",

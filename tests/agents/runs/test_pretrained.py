@@ -21,6 +21,7 @@ LEAST_SCORES = {
     "a1_gaits": 2300,
     "a1_stairs": 2000,
     "a1_getup": 1050,
+    "minitaur_walk": 2000,
 }
 
 

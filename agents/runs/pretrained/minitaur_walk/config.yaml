@@ -1,0 +1,295 @@
+format_version: 2
+env: QuadrupedEnv-v0
+env_args:
+  urdf: pybullet_data/quadruped/minitaur_rainbow_dash.urdf
+  forward:
+  - 1
+  - 0
+  - 0
+  up:
+  - 0
+  - 0
+  - 1
+  joints:
+    front_left:
+    - motor_front_leftL_joint
+    - motor_front_leftR_joint
+    front_right:
+    - motor_front_rightR_joint
+    - motor_front_rightL_joint
+    hind_left:
+    - motor_back_leftL_joint
+    - motor_back_leftR_joint
+    hind_right:
+    - motor_back_rightR_joint
+    - motor_back_rightL_joint
+  pose:
+    front_left:
+    - -1.932
+    - -1.84
+    front_right:
+    - 1.932
+    - 1.84
+    hind_left:
+    - -1.932
+    - -1.84
+    hind_right:
+    - 1.932
+    - 1.84
+  passive:
+    knee_front_leftL_joint: 1.716
+    knee_front_leftR_joint: 1.716
+    knee_front_rightR_joint: -1.716
+    knee_front_rightL_joint: -1.716
+    knee_back_leftL_joint: 1.716
+    knee_back_leftR_joint: 1.716
+    knee_back_rightR_joint: -1.716
+    knee_back_rightL_joint: -1.716
+  loops:
+    loop_1:
+    - lower_leg_front_rightR_link
+    - - 0
+      - 0
+      - 0.216
+    - lower_leg_front_rightL_link
+    - - 0
+      - 0.009
+      - 0.216
+    loop_2:
+    - lower_leg_back_rightR_link
+    - - 0
+      - 0
+      - 0.216
+    - lower_leg_back_rightL_link
+    - - 0
+      - 0.009
+      - 0.216
+    loop_3:
+    - lower_leg_front_leftL_link
+    - - 0
+      - 0
+      - 0.216
+    - lower_leg_front_leftR_link
+    - - 0
+      - 0.009
+      - 0.216
+    loop_4:
+    - lower_leg_back_leftL_link
+    - - 0
+      - 0
+      - 0.216
+    - lower_leg_back_leftR_link
+    - - 0
+      - 0.009
+      - 0.216
+  stiffness:
+  - 15
+  damping:
+  - 0.15
+  torque_limit:
+  - 3.5
+  speed_limit:
+  - 168
+  rotor_inertia:
+  - 0.0001
+  joint_friction:
+  - 0.02
+  joint_damping:
+  - 0.005
+  substeps: 4
+  leg_length: 0.341
+  step_height: 0.058
+  step_frequency: 3.03
+  load_shift: 1.6
+  turn_stride: 8
+  max_command:
+  - 0.8
+  - 0
+  - 1
+  push_speed: 0.462
+  payload:
+  - 0
+  - 1.9
+  reward_weights:
+    velocity: 1.5
+    turning: 2.5
+    footfall: 0.5
+    clearance: -0.4
+    slip: -0.2
+    bounce: -1.0
+    wobble: -0.03
+    tilt: -4.0
+    height: -5.0
+    effort: -0.3
+    action_size: -0.03
+    action_change: -0.05
+    fidget: -0.5
+    collision: -0.5
+  held: {}
+  scale: 1.0
+  mass: null
+  torque_fade: 0.55
+  servos: false
+  controller: robot/controller-10fa433f407889c5.json
+  control_period: 0.02
+  action_scale: 0.5
+  limit_targets: true
+  sweep_lead: 0.125
+  lead_seconds: 0.0
+  ramp_seconds: 0.3
+  dead_zone: 0.05
+  settle_seconds: 0.5
+  catch_rate: 0.0
+  commands: random
+  full_stick: 0.15
+  quickening: 0.0
+  gaits: []
+  frequency_range:
+  - 0.75
+  - 1.15
+  height_range:
+  - -0.15
+  - 0.05
+  styles: random
+  sees_ground: false
+  dropout: 0.05
+  self_collision: false
+  growth: 0.0
+  first_speed: 1.0
+  steered: 0.0
+  reward_file: null
+  friction:
+  - 0.5
+  - 1.25
+  twist_friction:
+  - 0.0
+  - 0.06
+  trunk_mass:
+  - 0.85
+  - 1.25
+  motor_strength:
+  - 0.85
+  - 1.15
+  motor_variation:
+  - 0.6
+  - 1.4
+  centre_shift: 0.06
+  zero_error: 0.02
+  latency:
+  - 0.0
+  - 0.04
+  sensor_noise: 1.0
+  push_interval:
+  - 4.0
+  - 9.0
+  terrains:
+  - flat
+  bump_height: 0.125
+  stair_height: 0.15
+  stair_depth: 0.75
+  slope: 15.0
+  physics: pybullet
+  mjcf: null
+max_length: 1000
+train_length: null
+steps: 600000
+num_agents: 16
+seed: 101
+use_gpu: false
+checkpoint_seconds: 60.0
+keep_checkpoints: 5
+worker_timeout: 60.0
+weight_summaries:
+  all: .*
+  policy: .*/policy/.*
+  value: .*/value/.*
+network: forward
+network_args: {}
+policy_layers:
+- 128
+- 128
+value_layers:
+- 128
+- 128
+gru_units: null
+activation: elu
+frame_stack: 1
+policy_inputs:
+- sensors
+scale_observ: statistics
+conv_filters:
+- 16
+- 32
+- 32
+conv_kernels:
+- 4
+- 3
+- 3
+conv_strides:
+- 2
+- 2
+- 2
+image_features: 128
+init_mean_factor: 0.01
+init_logstd: -1.6
+action_squash: none
+temperature: 1.0
+noise_correlation: 0.0
+sde_every: null
+collect: rollouts
+act_in: auto
+update_every: 25
+surplus_episodes: keep
+update_steps: 4096
+rollout_length: 256
+normalize_observ: when_acting
+reward_shift: 0.0
+normalize_reward: return
+reward_scale: 1.0
+discount: 0.97
+gae_lambda: 0.92
+value_target: lambda
+time_limit: bootstrap
+average_over: steps
+minibatch_size: 512
+minibatch_order: shuffled
+mirror: true
+objective: clipped
+kl_target: 0.01
+kl_cutoff_factor: 2.0
+kl_cutoff_coef: 1000.0
+kl_init_penalty: 1.0
+clip_ratio: 0.2
+entropy_coef: 0.0
+value_loss: squared
+value_buckets: 64
+value_bucket_width: 1.0
+policy_optimizer: AdamOptimizer
+value_optimizer: AdamOptimizer
+policy_lr: 0.0006
+value_lr: 0.0006
+lr_schedule: linear
+update_epochs_policy: 4
+update_epochs_value: 4
+stop_kl: null
+shared_optimizer: false
+value_loss_coef: 1.0
+max_grad_norm: 0.5
+simulator: false
+simulator_models: 4
+simulator_layers:
+- 200
+- 200
+- 200
+simulator_lr: 0.001
+simulator_fit_steps: 300
+simulator_noise: 0.0
+simulator_memory: 200000
+simulator_agents: 256
+simulator_horizon: 16
+simulator_updates: 20
+eval_episodes: 8
+eval_temperature: 0.0
+eval_share: 0.03
+eval_every: null
+eval_video: false
