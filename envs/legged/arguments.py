@@ -96,6 +96,7 @@ _PUSHED = Needs("push_speed is above 0", lambda task: task.push_speed)
 _FADING = Needs("torque_fade is above 0", lambda task: task.torque_fade != 0, is_stored=True)
 _DRAWN = Needs("commands is random", lambda task: task.commands == "random", is_stored=True)
 _STYLED = Needs("gaits names some", lambda task: task.gaits)
+_UNSTYLED = Needs("gaits names none", lambda task: not task.gaits, is_stored=True)
 _SEEING = Needs("sees_ground is true", lambda task: task.sees_ground)
 _GROWING = Needs("growth is above 0", lambda task: task.growth)
 _BUILT = Needs(
@@ -160,6 +161,7 @@ class QuadrupedArguments(RobotArguments):
     substeps: Annotated[Count, pydantic.Field(le=MAX_SUBSTEPS)] = 4
     action_scale: Positive = 0.5
     limit_targets: Flag = True
+    gait: Annotated[str | None, _UNSTYLED] = None  # By default, the first that is for these legs.
     turn_stride: Positive | None = None  # Multiplies the strides that a turn asks for.
     # The strides by which the targets sweep ahead of the feet, since soft motors lag by that much.
     sweep_lead: Annotated[Number, pydantic.Field(ge=-0.25, le=0.25)] = 0.125
@@ -232,21 +234,24 @@ class QuadrupedArguments(RobotArguments):
 
     @pydantic.model_validator(mode="after")
     def _check_gaits(self) -> Self:
-        usual, known = gait_for(self.joints), gaits_for(self.joints)
+        gait_for(self.joints)  # It says which legs there are gaits for.
+        known = gaits_for(self.joints)
+        if self.gait is not None and self.gait not in known:
+            raise ValueError(f"gait must be one of these: {', '.join(known)}.")
         if not known.keys() >= set(self.gaits) or len(set(self.gaits)) < len(self.gaits):
             raise ValueError(f"gaits may name each of these once: {', '.join(known)}.")
         quickest = (1 + self.quickening) * (self.frequency_range[1] if self.gaits else 1)
         if quickest * self.step_frequency * self.control_period > 0.25:
             raise ValueError("step_frequency must leave at least four control periods to a stride.")
-        shortest = min((known[name].duty for name in self.gaits), default=usual.duty)
+        shortest = min((known[name].duty for name in self.gaits), default=self.usual_gait.duty)
         if (1 - shortest) * (1 + self.quickening) > 0.8:
             raise ValueError("quickening must leave the feet a fifth of a stride on the ground.")
         return self
 
     @property
-    def gait(self) -> Gait:
-        """The usual one."""
-        usual = gaits_for(self.joints)[self.gaits[0]] if self.gaits else gait_for(self.joints)
+    def usual_gait(self) -> Gait:
+        name = self.gaits[0] if self.gaits else self.gait
+        usual = gaits_for(self.joints)[name] if name else gait_for(self.joints)
         return dataclasses.replace(usual, frequency=self.step_frequency)
 
     def per_joint(self, values: tuple[float, ...] | str | None) -> np.ndarray:

@@ -134,7 +134,7 @@ class Controller(Arguments):
             ramp_seconds=arguments.ramp_seconds,
             settle_seconds=arguments.settle_seconds,
             fade_seconds=FADE_SECONDS,
-            gait=arguments.gait,
+            gait=arguments.usual_gait,
             gait_matrix=gait_matrix(body, arguments).tolist(),
             sweep_phase=arguments.sweep_lead - 0.25,
             action_scale=arguments.action_scale,

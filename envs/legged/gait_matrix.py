@@ -34,7 +34,7 @@ def raising_matrix(body: Body, arguments: QuadrupedArguments) -> np.ndarray:
 
 def gait_matrix(body: Body, arguments: QuadrupedArguments) -> np.ndarray:
     """Works the gait out for the joints, by the legs' Jacobians in the standing pose."""
-    gait, count = arguments.gait, len(body.legs)
+    gait, count = arguments.usual_gait, len(body.legs)
     lifts, sweeps = couplings(gait, body.legs, bool(arguments.gaits))
     # A leg sheds its load as it swings, and the others share that load.
     loads = np.where(lifts, -1, lifts.sum(0) / np.maximum(count - lifts.sum(0), 1))

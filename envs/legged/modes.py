@@ -100,6 +100,6 @@ def _joining_shares(body: Body, arguments: QuadrupedArguments) -> np.ndarray:
     """
     shares = np.zeros((len(body.legs), body.joints_per_leg))
     if arguments.servos:
-        turns = np.argsort([arguments.gait.phases[leg] for leg in body.legs], kind="stable")
+        turns = np.argsort([arguments.usual_gait.phases[leg] for leg in body.legs], kind="stable")
         shares[turns, :-1] = np.linspace(0, 1, len(turns) + 2)[1:-1, None]
     return shares.ravel()

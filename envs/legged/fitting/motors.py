@@ -178,7 +178,7 @@ def _torque_limits(
 
 def _gait_within_speeds(body: Body, usual: QuadrupedArguments) -> tuple[dict[str, Any], list[str]]:
     """Slow motors get a slower and lower step, and smaller commands."""
-    gait, limits = usual.gait, usual.per_joint(usual.speed_limit)
+    gait, limits = usual.usual_gait, usual.per_joint(usual.speed_limit)
     if usual.servos:
         limits = SERVO_SPEED_SHARE * limits
     lift_count = couplings(gait, body.legs, is_varied=False)[0].shape[1]
@@ -192,11 +192,13 @@ def _gait_within_speeds(body: Body, usual: QuadrupedArguments) -> tuple[dict[str
     stride_share = LONGEST_STRIDE * usual.leg_length * frequency / usual.max_command[0]
     commands = rounded(np.minimum(np.multiply(usual.max_command, min(stride_share, 1)), most), 2)
     step_height, frequency = rounded([usual.step_height * share**0.4, frequency])
-    notes = []
-    if share < 0.9 or commands[0] < 0.9 * usual.max_command[0]:
-        notes.append(
-            f"To suit the motors' speed, the robot takes {frequency:.2g} strides a second in place "
-            f"of {gait.frequency:.2g}, and goes at up to {commands[0]:g} m/s in place of "
-            f"{usual.max_command[0]:.2g}."
+    cuts = [
+        f"{verb} {taken:.2g} {unit} in place of {wanted:.2g}"
+        for verb, taken, unit, wanted in (
+            ("takes", frequency, "strides a second", gait.frequency),
+            ("goes at up to", commands[0], "m/s", usual.max_command[0]),
         )
+        if taken < 0.94 * wanted
+    ]
+    notes = [f"To suit the motors' speed, the robot {', and '.join(cuts)}."] if cuts else []
     return {"step_height": step_height, "step_frequency": frequency, "max_command": commands}, notes
