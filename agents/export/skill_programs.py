@@ -55,7 +55,7 @@ def walk(skill: Skill, given: Values, before: Values) -> tuple[Values, Value]:
     quicker = 1 + share * abs(after["command"][:1])
     lift_off = -1 * apply("cos", math.pi * (1 - (1 - duty) * quicker))
     frequency = quicker * frequency
-    phase = before["phase"] + math.tau * controller.period * frequency
+    phase = after.get("phase", before["phase"]) + math.tau * controller.period * frequency
     after["phase"] = phase = where(phase < math.tau, phase, phase - math.tau)
 
     def sines(strides: Any) -> Value:
@@ -141,7 +141,9 @@ def _commanded(controller: Controller, given: Values, before: Values) -> dict[st
         felt["sway"] = sway = before["sway"] + min(period / SWAY_SECONDS, 1) * (
             rates - before["sway"]
         )
-        is_caught = ~(before["amplitude"] > 0) & (total(sway * sway) > controller.catch_rate**2)
+        is_stepping = before["amplitude"] > 0
+        felt["phase"] = where(is_stepping, before["phase"], where(sway[:1] > 0, 0, math.pi))
+        is_caught = ~is_stepping & (total(sway * sway) > controller.catch_rate**2)
         settling = where(is_caught, controller.settle_periods, settling)
     fade = period / controller.fade_seconds
     faded = before["amplitude"] + where(is_moving | (settling > 0), fade, -fade)

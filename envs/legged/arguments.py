@@ -201,6 +201,7 @@ class QuadrupedArguments(RobotArguments):
     latency: NonNegativeRange = (0.0, 0.04)
     sensor_noise: NonNegative = 1.0
     push_interval: Annotated[PositiveRange, _PUSHED] = (4.0, 9.0)
+    push_practice: Positive = 1.0  # Training pushes so many times as often.
 
     terrains: Annotated[tuple[Terrain, ...], pydantic.Field(min_length=1), _LISTED] = ("flat",)
     # In leg lengths, but for the slope, which is in degrees.

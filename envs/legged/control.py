@@ -64,8 +64,11 @@ class Control:
         """Comes before `tick`, if the controller has a `catch_rate`."""
         share = min(self._controller.period / SWAY_SECONDS, 1.0)
         self._sway += share * (complex(roll_rate, pitch_rate) - self._sway)
-        if not self.amplitude and abs(self._sway) > self._controller.catch_rate:
-            self.settling = self._settle_periods
+        if not self.amplitude:
+            # The first foot to lift is the one from which the trunk rolls away.
+            self.phase = 0.0 if self._sway.real > 0 else math.pi
+            if abs(self._sway) > self._controller.catch_rate:
+                self.settling = self._settle_periods
 
     def tick(self, wanted: Command, style: Style = USUAL, heights: Iterable[float] = ()) -> None:
         """Moves the command and the manner toward those wanted, and the clock on by a period."""

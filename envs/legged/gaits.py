@@ -59,7 +59,7 @@ GAITS = {
     "walk": _on_four((0, 0.75, 0.5, 0.25), duty=0.7),
     "pace": _on_four((0, 0.5, 0, 0.5), duty=0.63),
     "bound": _on_four((0, 0, 0.5, 0.5), duty=0.63),
-    "biped": _alternating(2, lift_off=0.2, frequency=2.0),
+    "biped": _alternating(2, lift_off=0.2, frequency=2.3),
     "tripod": _alternating(6, lift_off=0.4, frequency=2.8),
     "tetrapod": _alternating(8, lift_off=0.4, frequency=2.8),
 }

@@ -39,6 +39,7 @@ _COMMENTS = {
     "max_command": "Forward and sideways in m/s, and turning in rad/s.",
     "catch_rate": "rad/s. A standing robot that sways faster takes some steps.",
     "push_speed": "m/s.",
+    "push_practice": "Training pushes so many times as often as evaluation.",
     "payload": "kg on the trunk, drawn for each episode.",
     "centre_shift": "Of the trunk's centre of mass, in leg lengths, drawn for each episode.",
     "latency": "Seconds before an action takes effect, drawn for each episode.",

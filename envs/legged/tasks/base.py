@@ -265,7 +265,8 @@ class LeggedEnv(BulletEnv):
 
     def _push(self) -> None:
         given, random = self.arguments, self.np_random
-        self._next_push += random.uniform(*given.push_interval)
+        practice = given.push_practice if self._progress < 1 else 1
+        self._next_push += random.uniform(*given.push_interval) / practice
         speed, angle = random.uniform(0, given.push_speed), random.uniform(0, math.tau)
         self._physics.push(speed * math.cos(angle), speed * math.sin(angle))
 

@@ -20,6 +20,7 @@ from envs.legged.terrain import LevelJudge, Stairs
 
 FALLEN_UPRIGHTNESS = math.cos(math.radians(60))
 FALLEN_HEIGHT, KNEELING_HEIGHT = 0.4, 0.7  # Of the standing height. A biped that kneels has fallen.
+LEAST_FEELING = 0.5
 STEERED_HEADING = 0.5  # The most radians from the stairs' direction at the start of a climb.
 
 
@@ -83,10 +84,9 @@ class QuadrupedEnv(LeggedEnv):
         self._tracking = commands.Tracking(self._stride_steps, self.controller)
         self._level_judge.begin_episode()
         self._has_crossed = False
-        # Exploration would keep the legs stepping, so half of the training stands without them.
-        self._catches = self.controller.catch_rate and (
-            self._progress >= 1 or random.random() < 0.5
-        )
+        # Exploration would keep the legs stepping, so training feels only a share of the sway.
+        is_numbed = self.controller.catch_rate and self._progress < 1
+        self._feeling = random.uniform(LEAST_FEELING, 1) if is_numbed else 1.0
 
     def _command_source(self) -> Any:
         given, largest = self.arguments, self.controller.max_command
@@ -113,9 +113,10 @@ class QuadrupedEnv(LeggedEnv):
         if scan := self.controller.scan:
             heights = true_heights(scan, self._state, self._surface, self._foot_radii)
             heights = self._map_errors(heights)
-        if self._catches:
+        if self.controller.catch_rate:
             noise = GYRO_NOISE * self.arguments.sensor_noise
-            self._control.feel(*self._state.spin[:2] + self.np_random.uniform(-noise, noise, 2))
+            rates = self._state.spin[:2] + self.np_random.uniform(-noise, noise, 2)
+            self._control.feel(*(self._feeling * rates).tolist())
         self._control.tick(self._wanted, self._style, heights)
 
     def _judge(self, step: Step, info: dict[str, Any]) -> bool:

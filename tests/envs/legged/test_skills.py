@@ -251,6 +251,15 @@ def test_a_standing_robot_that_sways_steps_for_a_while():
     assert np.flatnonzero(stepping)[[0, -1]].tolist() == [30, pytest.approx(64, abs=1)]
 
 
+@pytest.mark.parametrize(("roll_rate", "foot"), [(2, "front_left"), (-2, "front_right")])
+def test_a_robot_that_catches_itself_first_lifts_the_foot_that_it_rolls_away_from(roll_rate, foot):
+    with task("run", catch_rate=0.3) as env:
+        control = Control(env.controller, 2.0)
+    control.feel(roll_rate, 0)
+    control.tick(STAND)
+    assert control.sines[env.foot_names.index(foot)] > 0
+
+
 @pytest.mark.parametrize("physics", ["pybullet", "mujoco"])
 def test_a_robot_on_its_back_has_not_got_up_and_one_that_stands_has(physics):
     with task("getup", start_roll=180, physics=physics) as env:
