@@ -1,5 +1,6 @@
 # The skill `gaits`. {times: X} multiplies the value in the robot's config.
-steps: 1.2e6
+steps: 2.4e6
+discount: 0.98
 env_args:
   gaits: [trot, walk, pace, bound]
   stiffness: {times: 1.35}  # Softer legs drag their feet.
@@ -8,6 +9,8 @@ env_args:
   lead_seconds: 0.015
   sweep_lead: 0.12
   reward_weights:
+    alive: 0.5
+    shortfall: -0.5
     footfall: 0
     timing: 1.5
     height: -40

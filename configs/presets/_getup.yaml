@@ -1,6 +1,6 @@
 # The skill `getup`.
 env: GettingUpEnv-v0
-steps: 7e5
+steps: 1.4e6
 eval_episodes: 4
 init_logstd: -0.7
 noise_correlation: 0.7
@@ -10,6 +10,8 @@ env_args:
   start_roll: [-180, 180]
   push_speed: 0
   action_scale: 0.7
+  damping: {times: 1.5}  # It holds the joints' speeds down.
+  substeps: {times: 1.5}
   reward_weights:
     alive: 2  # A reward is never below zero, and the costs must count on the back too.
     upright: 2
