@@ -41,7 +41,7 @@ def sized(arguments: Mapping[str, Any], robot: Mapping[str, Any]) -> dict[str, A
         if isinstance(value, dict) and "times" in value
         else value
         for name, value in arguments.items()
-        if not (name == "stiffness" and own.get("servos"))  # A servo's is fixed.
+        if not (name in ("stiffness", "damping") and own.get("servos"))  # A servo's are fixed.
     }
 
 
