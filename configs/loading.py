@@ -179,15 +179,21 @@ def _with_skill(layers: list[_Layer], skill: object) -> list[_Layer]:
     if skill is None:
         return layers
     values, robot = _read(PRESETS / skills.file_name(skill)), _flattened(layers)
-    task, arguments = values.pop("env", None), skills.sized(values.pop("env_args"), robot)
-    given = {key for layer in layers if layer.source == "user" for key in layer.values}
+    task, unsized = values.pop("env", None), values.pop("env_args")
+    arguments = skills.sized(unsized, robot)
+    given = _flattened(layer for layer in layers if layer.source == "user")
+    own = {**given.get("env_args", {}), "servos": robot["env_args"].get("servos")}
+    skills.warn_of_replaced(unsized, own)
     settings = {key: value for key, value in values.items() if key not in given}
     kept = [
         layer._replace(values=skills.without(layer.values, arguments, task)) for layer in layers
     ]
     # The skill's own task comes first, since a later one would not inherit the robot's arguments.
     first = [_Layer({"env": task}, "preset")] if task else []
-    return [*first, *kept, _Layer(settings | {"env_args": arguments}, "preset")]
+    # Multiples of the user's values are the user's too, so a resumed run follows an edit.
+    derived = {name: arguments[name] for name in skills.multiplied(unsized, own)}
+    last = [_Layer({"env_args": derived}, "user")] if derived else []
+    return [*first, *kept, _Layer(settings | {"env_args": arguments}, "preset"), *last]
 
 
 def _flattened(layers: Iterable[_Layer]) -> dict[str, Any]:

@@ -6,9 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from configs.errors import ConfigError
+from configs.errors import ConfigError, warn_once
 
 SKILLS = ("run", "gaits", "stairs", "getup")
+_MARKS = ("quickening", "gaits", "sees_ground", "start_roll")  # An argument of each skill.
+# A servo's gains are fixed, and its config has the others to suit them.
+_SERVOS_OWN = ("stiffness", "damping", "action_scale", "sweep_lead", "effort")
 
 
 def file_name(skill: object) -> str:
@@ -26,23 +29,45 @@ def sized(arguments: Mapping[str, Any], robot: Mapping[str, Any]) -> dict[str, A
             "A skill is for a quadruped's config, such as a1_walk or one from minitaur-robot. "
             "In a file, name that config under base."
         )
-    if own.get("growth") or "start_roll" in own or own.get("gaits"):
+    if any(map(own.get, _MARKS)):
         raise ConfigError("This config has a skill already. Name the robot's plain config.")
 
-    def scaled(name: str, factor: Any) -> Any:
+    def scaled(name: str, value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        if "times" not in value:
+            return all_scaled(value)
         try:
-            product = np.multiply(own[name], factor).round(4)
+            product = np.multiply(own[name], value["times"]).round(4)
         except (KeyError, TypeError, ValueError):
             raise ConfigError(f"The skill needs numbers under env_args.{name}.") from None
         return math.ceil(product) if name == "substeps" else product.tolist()
 
-    return {
-        name: scaled(name, value["times"])
-        if isinstance(value, dict) and "times" in value
-        else value
-        for name, value in arguments.items()
-        if not (name in ("stiffness", "damping") and own.get("servos"))  # A servo's are fixed.
-    }
+    def all_scaled(values: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: scaled(name, value) for name, value in _taken(values, own).items()}
+
+    found = all_scaled(arguments)
+    if "gaits" in found:  # The first is the usual one.
+        found["gaits"] = sorted(found["gaits"], key=lambda gait: gait != own.get("gait"))
+    if own.get("controller"):  # A stored run's, which lacks the skill.
+        found["controller"] = None
+    return found
+
+
+def multiplied(arguments: Mapping[str, Any], own: Mapping[str, Any]) -> list[str]:
+    """Those of the user's `own` arguments that the skill multiplies."""
+    taken = _taken(arguments, own)
+    return [name for name in own if isinstance(taken.get(name), dict) and "times" in taken[name]]
+
+
+def warn_of_replaced(arguments: Mapping[str, Any], own: Mapping[str, Any]) -> None:
+    fixed = {k: v for k, v in _taken(arguments, own).items() if not isinstance(v, dict)}
+    if names := [name for name, value in fixed.items() if own.get(name, value) != value]:
+        warn_once("The skill replaces your %s. Use --set to keep a value.", ", ".join(names))
+
+
+def _taken(values: Mapping[str, Any], robot: Mapping[str, Any]) -> dict[str, Any]:
+    return {k: v for k, v in values.items() if not (robot.get("servos") and k in _SERVOS_OWN)}
 
 
 def without(

@@ -109,8 +109,9 @@ class Robot:
 
     def require_same_joints(self, other: Self) -> None:
         """Two policies share a controller only if they have the same robot and timing."""
-        mine, theirs = self.interface(), other.interface()
-        for key in ("joint_names", "pose", "held", "axes", "servos", "control_period"):
+        mine, theirs = (dict(each.arguments) | each.interface() for each in (self, other))
+        layout = "joint_names", "pose", "held", "axes", "servos", "control_period"
+        for key in (*layout, "mass", "scale", "torque_limit", "speed_limit"):
             if mine[key] != theirs[key]:
                 raise ConfigError(
                     f"The run under --getup differs in its {key}. Train both from one config."

@@ -147,7 +147,8 @@ def open_run(folder: str | os.PathLike[str]) -> SavedRun:
 def pretrained_folder(name: str) -> Path:
     names = pretrained_names()
     if name not in names:
-        raise RunError(f"There is no pretrained policy '{name}'.{nearest(name, names)}")
+        hint = nearest(name, names) or f" There are {', '.join(names)}."
+        raise RunError(f"There is no pretrained policy '{name}'.{hint}")
     return PRETRAINED / name
 
 

@@ -8,6 +8,7 @@ discount: 0.98
 env_args:
   self_collision: true
   start_roll: [-180, 180]
+  terrains: [flat]
   push_speed: 0
   action_scale: 0.7
   damping: {times: 1.5}  # It holds the joints' speeds down.

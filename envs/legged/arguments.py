@@ -241,6 +241,9 @@ class QuadrupedArguments(RobotArguments):
             raise ValueError(f"gait must be one of these: {', '.join(known)}.")
         if not known.keys() >= set(self.gaits) or len(set(self.gaits)) < len(self.gaits):
             raise ValueError(f"gaits may name each of these once: {', '.join(known)}.")
+        (slow, quick), (low, high) = self.frequency_range, self.height_range
+        if not (slow <= 1 <= quick and low <= 0 <= high):
+            raise ValueError("frequency_range must include the usual 1, and height_range 0.")
         quickest = (1 + self.quickening) * (self.frequency_range[1] if self.gaits else 1)
         if quickest * self.step_frequency * self.control_period > 0.25:
             raise ValueError("step_frequency must leave at least four control periods to a stride.")
@@ -268,7 +271,8 @@ class GettingUpArguments(QuadrupedArguments):
     def _check_skill(self) -> Self:
         if len(self.joints) == 2:
             raise ValueError("A biped cannot learn to get up.")
-        for name in ("commands", "quickening", "gaits", "sees_ground", "steered", "terrains"):
+        skills = "quickening", "gaits", "sees_ground", "steered", "growth"
+        for name in ("commands", "terrains", "catch_rate", *skills):
             if getattr(self, name) != type(self).model_fields[name].default:
                 raise ValueError(f"{name} is for a robot that walks, and this one gets up.")
         return self

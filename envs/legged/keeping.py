@@ -21,9 +21,10 @@ from envs.legged.description.xml_file import read_robot_element
 # These change the robot under the controller, as wear or a new part changes a real one.
 _HARDWARE = ("scale", "mass", "held", "loops", "passive")
 # These change what the controller's numbers mean.
-_LAYOUT = ("joints", "pose", "forward", "up", "servos")
+_LAYOUT = ("joints", "pose", "forward", "up", "servos", "gaits", "sees_ground")
 # The robot goes by its content, and the others do not bear on the controller.
-_NOT_RECORDED = {"urdf", "controller", "reward_file", "physics", "mjcf", "render_mode"}
+_NOT_RECORDED = {"urdf", "controller", "physics", "mjcf", "render_mode"}
+_NOT_RECORDED |= {"reward_file", "reward_weights"}
 
 
 def kept(arguments: QuadrupedArguments, controller: Controller) -> Kept:
@@ -90,7 +91,9 @@ def _read(arguments: QuadrupedArguments) -> tuple[Mapping[str, Any], str, Quadru
     """The stored controller's parts, and the robot and the arguments that it was stored with."""
     try:
         record = json.loads(Path(str(arguments.controller)).read_bytes())
-        before = check(type(arguments), dict(arguments) | record["arguments"])
+        # An argument that is newer than the record had its default.
+        others = {name: getattr(arguments, name) for name in _NOT_RECORDED}
+        before = check(type(arguments), others | record["arguments"])
         return dict(record["controller"]), record["robot"], before
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise EnvError(

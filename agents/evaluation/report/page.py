@@ -41,16 +41,14 @@ def as_html(report: Report, title: str, command: str) -> str:
 
 
 def _motions(row: Row, report: Report) -> Figure:
-    """The motion along each axis that is commanded, and the tilt."""
+    """The motion along each axis that is commanded, or else the height, and the tilt."""
     assert row.case
     route, largest = row.case.route, report.robot.max_command
     shown = np.flatnonzero(np.any(route, 0)[1:] if route else largest).tolist()
     shown = shown or ([0, 1] if route else [])
     figure = Figure((_WIDTH, 1.9))
     margins = {"left": 0.045, "right": 0.99, "top": 0.87, "bottom": 0.22, "wspace": 0.25}
-    *panels, tilt = every = figure.subplots(1, len(shown) + 1, squeeze=False, gridspec_kw=margins)[
-        0
-    ]
+    *panels, tilt = every = figure.subplots(1, max(len(shown), 1) + 1, gridspec_kw=margins)
     longest = np.empty((0, len(AXES)))
     for physics, outcome in row.outcomes.items():
         # Without a route, each episode has commands of its own.
@@ -58,14 +56,19 @@ def _motions(row: Row, report: Report) -> Figure:
         for episode in map(outcome.motions.__getitem__, numbers):
             seconds = report.robot.period * np.arange(1, len(episode.tilt) + 1)
             longest = max(longest, episode.command, key=len)
-            for axes, values in zip(every, (*episode.motion.T[shown], episode.tilt), strict=True):
+            curves = episode.motion.T[shown] if shown else [episode.height]
+            for axes, values in zip(every, (*curves, episode.tilt), strict=True):
                 axes.plot(seconds, values, color=_COLOURS[physics], linewidth=0.7, alpha=0.6)
-                if episode.fell:
-                    axes.plot(seconds[-1], values[-1], "x", color="crimson", zorder=4)
+                if episode.failed:
+                    axes.plot(
+                        seconds[-1], values[-1], "x", color="crimson", zorder=4, clip_on=False
+                    )
     seconds = report.robot.period * np.arange(1, len(longest) + 1)
-    for axes, axis in zip(panels, shown, strict=True):
+    for axes, axis in zip(panels, shown, strict=False):
         axes.plot(seconds, longest[:, axis], "k--", linewidth=1.2)
         _frame(axes, _TITLES[axis])
+    if not shown:
+        _frame(panels[0], "Height, m")
     _frame(tilt, "Tilt, degrees")
     tilt.set_ylim(0, max(tilt.get_ylim()[1], 10))
     for axes in every:

@@ -78,7 +78,9 @@ class Motion(NamedTuple):
     command: np.ndarray  # A column for each of `AXES`, after the controller's ramp.
     motion: np.ndarray
     tilt: np.ndarray  # In degrees.
+    height: np.ndarray  # Of the trunk.
     fell: bool
+    failed: bool  # It fell, or did not get up.
 
     @classmethod
     def of(cls, trace: Trace) -> Self:
@@ -89,10 +91,12 @@ class Motion(NamedTuple):
             return rows[:, [names.index(f"{term}_{part}") for part in parts]]
 
         tilt = np.degrees(np.arccos(np.clip(-columns("true_gravity", "z")[:, 0], -1, 1)))
-        motion = columns("motion", AXES)
+        motion, height = columns("motion", AXES), columns("trunk", ["height"])[:, 0]
         if "fell" not in trace.metrics:  # It gets up.
-            return cls(np.zeros_like(motion), motion, tilt, False)
-        return cls(columns("command", AXES), motion, tilt, bool(trace.metrics["fell"][-1]))
+            stayed_down = not trace.metrics["got_up"][-1]
+            return cls(np.zeros_like(motion), motion, tilt, height, False, stayed_down)
+        fell = bool(trace.metrics["fell"][-1])
+        return cls(columns("command", AXES), motion, tilt, height, fell, fell)
 
 
 @dataclasses.dataclass
@@ -118,8 +122,8 @@ class Outcome:
                 values = values[round(case.errors_from / robot.period) :]
             total = float(np.nansum(values)), int(np.isfinite(values).sum())
             self.totals.setdefault(rule.figure, []).append(total)
-        if len(self.motions) > MOST_DRAWN:  # The first episode stays, and then those that fell.
-            del self.motions[max(self.motions, key=lambda n: (n and not self.motions[n].fell, n))]
+        if len(self.motions) > MOST_DRAWN:  # The first episode stays, and then those that failed.
+            del self.motions[max(self.motions, key=lambda n: (n and not self.motions[n].failed, n))]
 
 
 class Finding(NamedTuple):

@@ -20,7 +20,6 @@ _MODES = {mode.name.lower(): mode for mode in Mode}
 _STATUSES = {
     Status.PASSIVE: "only damps the joints",
     Status.RISING: "is standing the robot up",
-    Status.GETTING_UP: "is getting the robot up",
     Status.STAND: "stands, and takes no commands",
     Status.WALK: "follows the commands",
     Status.TILTED: "gave up, since the robot tilted too far. Choose passive to try again",
@@ -34,7 +33,9 @@ class Driver:
     def __init__(self, task: QuadrupedEnv, export: Callable[[], NumpyController] | None) -> None:
         """`export` is None for a run that can have no such controller."""
         self._task, self._export, self._random = task, export, np.random.default_rng()
-        self._pilot = YOU if task.arguments.commands == "random" else AUTOPILOT
+        self._pilot = (
+            YOU if task.arguments.commands == task.arguments.styles == "random" else AUTOPILOT
+        )
         self._hardest_push = math.sqrt(GRAVITY * task.arguments.leg_length)
         task.steering, self._style = STAND, USUAL
         self._styles = _style_choices(task.controller)
@@ -82,7 +83,8 @@ class Driver:
         command, motion = self._task.command_and_motion()
         choices = [{"name": "Steered by", "among": [YOU, AUTOPILOT], "chosen": self._pilot}]
         for name, among in self._styles.items():
-            choices += [{"name": name, "among": list(among), "chosen": self._chosen[name]}]
+            chosen = self._chosen[name] if self._pilot == YOU else ""  # The autopilot has its own.
+            choices += [{"name": name, "among": list(among), "chosen": chosen}]
         if self._export:
             choices += [{"name": "Mode", "among": list(_MODES), "chosen": self._mode.name.lower()}]
         doing = f"The exported controller {_STATUSES[self._status]}." if self.exported else ""

@@ -1,5 +1,7 @@
 import pytest
 
+import configs
+import envs
 from agents.runs.opening import PRETRAINED, open_run, pretrained_folder
 from agents.viewing.playback import PlaybackOptions, show
 
@@ -41,3 +43,17 @@ def test_shipped_policy_is_small_and_walks(name):
         return sum(episode.score > LEAST_SCORES[name] for episode in episodes)
 
     assert good_episodes(2) == 2 or good_episodes(3) == 2  # Two of three, which two can settle.
+
+
+@pytest.mark.parametrize(
+    "name", [n for n in LEAST_SCORES if n.startswith(("a1_", "minitaur_walk"))]
+)
+def test_a_shipped_legged_policy_was_trained_by_todays_preset(name):
+    preset, stored = configs.load(name), open_run(pretrained_folder(name)).config
+    with (
+        envs.make(preset.env, **preset.env_args) as fresh,
+        envs.make(stored.env, **stored.env_args) as shipped,
+    ):
+        mine, theirs = dict(fresh.unwrapped.arguments), dict(shipped.unwrapped.arguments)
+    assert theirs.pop("reward_weights").items() >= mine.pop("reward_weights").items()
+    assert mine == theirs | {"controller": None} and stored.steps == preset.steps

@@ -18,6 +18,7 @@ from envs.legged.physics.rotors import stand_ins
 from tests.envs.legged.calm import CALM
 
 MINITAUR = dict(configs.load("minitaur_walk").env_args)
+POSE = np.ravel(list(MINITAUR["pose"].values()))
 KNEE = "knee_front_leftL_joint"
 
 
@@ -47,7 +48,7 @@ def test_the_minitaurs_legs_follow_the_formula_of_a_five_bar():
 
 
 @pytest.mark.parametrize("physics", ["pybullet", "mujoco"])
-def test_the_minitaur_trots_and_turns_with_its_loops_closed(physics):
+def test_the_minitaur_bounds_and_turns_with_its_loops_closed(physics):
     with QuadrupedEnv(
         **MINITAUR | CALM, commands=[[1.2, 0.4, 0, 0], [1.3, 0, 0, 1]], physics=physics
     ) as env:
@@ -61,7 +62,7 @@ def test_the_minitaur_trots_and_turns_with_its_loops_closed(physics):
             assert not any(info["fell"] or info["reward_collision"] for info in infos)
             motions.append(env.command_and_motion()[1])
     assert motions[11][0] == pytest.approx(0.4, abs=0.15)
-    assert np.mean(motions[-5:], 0)[2] > 0.1
+    assert np.mean(motions[-5:], 0)[2] > 0.6
 
 
 def changed_loop(place, value):
@@ -79,7 +80,7 @@ def changed_loop(place, value):
         ({"held": {KNEE: 0}}, "named twice"),
         (
             {
-                "held": {KNEE: MINITAUR["passive"][KNEE]},
+                "held": {KNEE: Body(QuadrupedArguments(**MINITAUR)).passive_at(POSE)[0]},
                 "passive": {name: at for name, at in MINITAUR["passive"].items() if name != KNEE},
             },
             "motors would fight",
@@ -130,4 +131,4 @@ def test_an_mjcf_knee_is_driven_through_its_parallelogram(tmp_path):
 def test_motors_that_lie_side_by_side_keep_their_whole_rotors():
     arguments = QuadrupedArguments(**MINITAUR | {"rotor_inertia": [0.001, 0.002]})
     found = stand_ins(Body(arguments), arguments, substeps=4)
-    np.testing.assert_allclose(found, np.add([0.001, 0.002] * 4, 0.15 * 0.005 / 2))
+    np.testing.assert_allclose(found, np.add([0.001, 0.002] * 4, 0.16 * 0.005 / 2))

@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 
 import configs
+import envs
+from agents.runs.opening import open_run, pretrained_folder
 from configs import ConfigError, loading
 from envs.bullet import pybullet
 from envs.errors import EnvError
@@ -55,6 +57,12 @@ def test_a_skill_keeps_the_robot_and_resumes_as_it_began(own_robot, skill):
     assert config.env_args["urdf"] == str(own_robot.with_name("dog.urdf"))
     assert config.env == ("GettingUpEnv-v0" if skill == "getup" else "QuadrupedEnv-v0")
     assert loading.reapply_file(config, str(own_robot), skill).model_dump() == config.model_dump()
+
+
+def test_a_resumed_run_follows_an_edit_of_what_its_skill_multiplies(own_robot):
+    config = loading.load(own_robot, skill="run")
+    own_robot.write_text(own_robot.read_text().replace("[0.5, 0.2, 0.7]", "[0.4, 0.2, 0.7]"))
+    assert loading.reapply_file(config, str(own_robot), "run").env_args["max_command"][0] == 1.2
 
 
 @pytest.mark.parametrize(
@@ -288,3 +296,41 @@ def test_legs_that_collide_do_not_cross(physics):
             state = env.situation()[0]
         gaps[collides] = state.angles[3] - state.angles[0]
     assert gaps[False] > 1.3 and gaps[True] < 1.0
+
+
+def test_a_skill_leaves_a_servos_gains_alone(tmp_path):
+    (tmp_path / "dog.yaml").write_text("base: a1_walk\nenv_args: {servos: true}\n")
+    for skill in ("run", "getup"):
+        given = loading.load(tmp_path / "dog.yaml", skill=skill).env_args
+        assert (given["stiffness"], given["damping"]) == (A1["stiffness"], A1["damping"])
+
+
+@pytest.mark.parametrize("skill", ["run", "gaits", "stairs", "getup"])
+def test_a_skill_on_a_stored_run_gets_the_skills_controller(skill):
+    stored = loading.load(pretrained_folder("a1_walk") / "config.yaml", skill=skill)
+    with envs.make(stored.env, **stored.env_args) as env, task(skill) as expected:
+        assert env.unwrapped.controller == expected.controller
+
+
+def test_the_gaits_begin_with_the_robots_own():
+    gaits = loading.load("minitaur_walk", skill="gaits").env_args["gaits"]
+    assert gaits == ["bound", "trot", "walk", "pace"]
+
+
+def test_a_skill_names_the_arguments_that_it_replaces(tmp_path, caplog):
+    (tmp_path / "dog.yaml").write_text("base: a1_walk\nenv_args: {action_scale: 1, substeps: 4}\n")
+    assert loading.load(tmp_path / "dog.yaml", skill="run").env_args["substeps"] == 6
+    assert "replaces your action_scale. " in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "phases"),
+    [
+        ("a1_walk", {"gait": "pace"}, [0, 0.5, 0, 0.5]),  # Its record is older than the argument.
+        ("a1_gaits", {"gaits": ["bound", "trot", "walk", "pace"]}, [0, 0, 0.5, 0.5]),
+    ],
+)
+def test_a_stored_run_takes_another_gait(name, change, phases):
+    with QuadrupedEnv(**open_run(pretrained_folder(name)).config.env_args | change) as env:
+        assert env.controller.manner(Style())[:4] == phases
+        assert env.departures_from_run

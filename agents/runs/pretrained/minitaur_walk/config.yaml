@@ -25,26 +25,26 @@ env_args:
     - motor_back_rightL_joint
   pose:
     front_left:
-    - -1.932
-    - -1.84
+    - -0.79
+    - -1.55
     front_right:
-    - 1.932
-    - 1.84
+    - 0.79
+    - 1.55
     hind_left:
-    - -1.932
-    - -1.84
+    - -1.73
+    - -0.83
     hind_right:
-    - 1.932
-    - 1.84
+    - 1.73
+    - 0.83
   passive:
-    knee_front_leftL_joint: 1.716
-    knee_front_leftR_joint: 1.716
-    knee_front_rightR_joint: -1.716
-    knee_front_rightL_joint: -1.716
-    knee_back_leftL_joint: 1.716
-    knee_back_leftR_joint: 1.716
-    knee_back_rightR_joint: -1.716
-    knee_back_rightL_joint: -1.716
+    knee_front_leftL_joint: 2.36
+    knee_front_leftR_joint: 2.36
+    knee_front_rightR_joint: -2.36
+    knee_front_rightL_joint: -2.36
+    knee_back_leftL_joint: 2.36
+    knee_back_leftR_joint: 2.36
+    knee_back_rightR_joint: -2.36
+    knee_back_rightL_joint: -2.36
   loops:
     loop_1:
     - lower_leg_front_rightR_link
@@ -83,9 +83,9 @@ env_args:
       - 0.009
       - 0.216
   stiffness:
-  - 15
+  - 16
   damping:
-  - 0.15
+  - 0.16
   torque_limit:
   - 3.5
   speed_limit:
@@ -98,10 +98,13 @@ env_args:
   - 0.005
   substeps: 4
   leg_length: 0.341
-  step_height: 0.058
-  step_frequency: 3.03
-  load_shift: 1.6
-  turn_stride: 8
+  gait: bound
+  action_scale: 0.4
+  sweep_lead: 0.18
+  step_height: 0.035
+  step_frequency: 5.6
+  load_shift: 1.1
+  turn_stride: 3.6
   max_command:
   - 0.8
   - 0
@@ -112,29 +115,28 @@ env_args:
   - 1.9
   reward_weights:
     velocity: 1.5
-    turning: 2.5
+    turning: 1.5
     footfall: 0.5
     clearance: -0.4
     slip: -0.2
     bounce: -1.0
-    wobble: -0.03
-    tilt: -4.0
+    wobble: -0.01
+    tilt: -2.0
     height: -5.0
     effort: -0.3
     action_size: -0.03
     action_change: -0.05
     fidget: -0.5
     collision: -0.5
+    shortfall: -0.4
   held: {}
   scale: 1.0
   mass: null
   torque_fade: 0.55
   servos: false
-  controller: robot/controller-10fa433f407889c5.json
+  controller: robot/controller-c7947796a9af5c5a.json
   control_period: 0.02
-  action_scale: 0.5
   limit_targets: true
-  sweep_lead: 0.125
   lead_seconds: 0.0
   ramp_seconds: 0.3
   dead_zone: 0.05
@@ -190,9 +192,10 @@ env_args:
   slope: 15.0
   physics: pybullet
   mjcf: null
+  push_practice: 1.0
 max_length: 1000
 train_length: null
-steps: 600000
+steps: 1200000
 num_agents: 16
 seed: 101
 use_gpu: false
