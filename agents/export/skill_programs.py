@@ -9,7 +9,7 @@ import numpy as np
 
 from agents.export.legged import Robot
 from agents.export.program import Program, Value, affine, apply, cast, concat, count, total, where
-from envs.legged.control import RAMP_SLACK, RIGHTING, SWAY_SECONDS
+from envs.legged.control import CATCH_TILT, FADED, RAMP_SLACK, RIGHTING, STEPPING_SWAY, SWAY_SECONDS
 from envs.legged.controller import USUAL, Controller, Style
 from envs.legged.observations import sensor_terms
 
@@ -138,12 +138,12 @@ def _commanded(controller: Controller, given: Values, before: Values) -> dict[st
     settling, felt = before["settling"], {}
     if controller.catch_rate:
         rates = apply("clip", given["gyro"][:2], -_FASTEST_SWAY, _FASTEST_SWAY)
-        felt["sway"] = sway = before["sway"] + min(period / SWAY_SECONDS, 1) * (
-            rates - before["sway"]
-        )
-        is_stepping = before["amplitude"] > 0
+        tilts = concat(-1 * given["gravity"][1:2], given["gravity"][:1])
+        news = rates / controller.catch_rate + tilts / CATCH_TILT - before["sway"]
+        felt["sway"] = sway = before["sway"] + min(period / SWAY_SECONDS, 1) * news
+        is_stepping = before["amplitude"] > FADED
         felt["phase"] = where(is_stepping, before["phase"], where(sway[:1] > 0, 0, math.pi))
-        is_caught = ~is_stepping & (total(sway * sway) > controller.catch_rate**2)
+        is_caught = total(sway * sway) > where(is_stepping, STEPPING_SWAY**2, 1)
         settling = where(is_caught, controller.settle_periods, settling)
     fade = period / controller.fade_seconds
     faded = before["amplitude"] + where(is_moving | (settling > 0), fade, -fade)

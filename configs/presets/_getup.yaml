@@ -2,6 +2,7 @@
 env: GettingUpEnv-v0
 steps: 1.4e6
 eval_episodes: 4
+learning_rate: 2e-4  # Correlated noise makes each update move the policy further.
 init_logstd: -0.7
 noise_correlation: 0.7
 discount: 0.98

@@ -10,7 +10,10 @@ from envs.legged.gaits import Gait
 
 # So that rounding adds no period to a ramp, here or in the 32 bits of an export.
 RAMP_SLACK = 1.001
-SWAY_SECONDS = 0.08  # Over which the gyro is smoothed for `catch_rate`.
+FADED = 0.001  # Rounding may leave so much of an amplitude.
+SWAY_SECONDS = 0.08  # Over which the sway is smoothed.
+CATCH_TILT = 0.09  # Radians that count as much as `catch_rate`, since a robot may topple slowly.
+STEPPING_SWAY = 1.4  # Steps sway the trunk too, so it takes more to keep them going.
 RIGHTING = 0.3, 0.8  # The cosines of the tilts between which a trunk comes upright.
 
 
@@ -46,7 +49,7 @@ class Control:
         self._manner_ramps = controller.manner_ramps() if controller.styles else []
         self._rises = [0.0] * len(controller.legs)  # Metres that each foot's lift is higher.
         self._matrix = np.hstack([controller.leg_matrix(), controller.action_scale * np.eye(count)])
-        self._sway = 0j  # The smoothed rates of roll and pitch.
+        self._sway = 0j  # In roll and pitch. At a size of 1, a standing robot steps.
         self._set_stride()
 
     @property
@@ -60,15 +63,17 @@ class Control:
         """Whether the change to the wanted style is complete."""
         return self.manner == self._goal_manner
 
-    def feel(self, roll_rate: float, pitch_rate: float) -> None:
+    def feel(self, gyro: Sequence[float], gravity: Sequence[float]) -> None:
         """Comes before `tick`, if the controller has a `catch_rate`."""
         share = min(self._controller.period / SWAY_SECONDS, 1.0)
-        self._sway += share * (complex(roll_rate, pitch_rate) - self._sway)
-        if not self.amplitude:
+        rate = complex(gyro[0], gyro[1]) / self._controller.catch_rate
+        self._sway += share * (rate + complex(-gravity[1], gravity[0]) / CATCH_TILT - self._sway)
+        is_stepping = self.amplitude > FADED
+        if not is_stepping:
             # The first foot to lift is the one from which the trunk rolls away.
             self.phase = 0.0 if self._sway.real > 0 else math.pi
-            if abs(self._sway) > self._controller.catch_rate:
-                self.settling = self._settle_periods
+        if abs(self._sway) > (STEPPING_SWAY if is_stepping else 1):
+            self.settling = self._settle_periods
 
     def tick(self, wanted: Command, style: Style = USUAL, heights: Iterable[float] = ()) -> None:
         """Moves the command and the manner toward those wanted, and the clock on by a period."""

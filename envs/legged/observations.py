@@ -16,7 +16,7 @@ from envs.legged.physics import State
 from envs.legged.rewards import Step
 from envs.spaces.mirror import Mirror
 
-GYRO_NOISE = 0.2
+GYRO_NOISE, GRAVITY_NOISE = 0.2, 0.05
 _NOISE_ROWS = 128  # Steps' worth of noise that are drawn at once.
 
 Observation = dict[str, np.ndarray]
@@ -55,7 +55,7 @@ def sensor_terms(body: Body, controller: Controller) -> list[Term[State, Any]]:
     legs, manner = Entries(body.legs, body.leg_twins), Entries(("duty", "frequency", "height"))
     terms: list[Term[State, Any]] = [
         Term("gyro", _AXIS, lambda state, _: state.spin, noise=GYRO_NOISE),
-        Term("gravity", _ARROW, lambda state, _: state.gravity, noise=0.05),
+        Term("gravity", _ARROW, lambda state, _: state.gravity, noise=GRAVITY_NOISE),
         Term("angle", joints, lambda state, _: state.angles, noise=0.02, zero=controller.pose),
         Term("speed", joints, lambda state, _: state.speeds, noise=1.5),
         Term("action", joints, lambda _, control: control.action),

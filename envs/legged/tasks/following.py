@@ -11,7 +11,7 @@ from envs.legged import rewards
 from envs.legged.arguments import QuadrupedArguments
 from envs.legged.controller import USUAL, Command, Controller, Style
 from envs.legged.height_scan import MapErrors, true_heights
-from envs.legged.observations import GYRO_NOISE
+from envs.legged.observations import GRAVITY_NOISE, GYRO_NOISE
 from envs.legged.physics import State
 from envs.legged.rewards import Step
 from envs.legged.tasks import commands
@@ -20,6 +20,7 @@ from envs.legged.terrain import LevelJudge, Stairs
 
 FALLEN_UPRIGHTNESS = math.cos(math.radians(60))
 FALLEN_HEIGHT, KNEELING_HEIGHT = 0.4, 0.7  # Of the standing height. A biped that kneels has fallen.
+_IMU_NOISE = np.array([[GYRO_NOISE], [GRAVITY_NOISE]])
 LEAST_FEELING = 0.5
 STEERED_HEADING = 0.5  # The most radians from the stairs' direction at the start of a climb.
 
@@ -114,9 +115,9 @@ class QuadrupedEnv(LeggedEnv):
             heights = true_heights(scan, self._state, self._surface, self._foot_radii)
             heights = self._map_errors(heights)
         if self.controller.catch_rate:
-            noise = GYRO_NOISE * self.arguments.sensor_noise
-            rates = self._state.spin[:2] + self.np_random.uniform(-noise, noise, 2)
-            self._control.feel(*(self._feeling * rates).tolist())
+            noise = self.arguments.sensor_noise * self.np_random.uniform(-1, 1, (2, 3)) * _IMU_NOISE
+            imu = noise + np.array([self._state.spin, self._state.gravity])
+            self._control.feel(*(self._feeling * imu).tolist())
         self._control.tick(self._wanted, self._style, heights)
 
     def _judge(self, step: Step, info: dict[str, Any]) -> bool:

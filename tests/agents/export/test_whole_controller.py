@@ -189,7 +189,7 @@ def test_it_walks_as_the_tasks_own_controller_does(exported, name, format):
                 style, heights = STYLES[period // 45], random.normal(0, 0.12, 20)
                 heights[period % 20] = math.nan
                 sensed |= {**style._asdict(), "heights": heights}
-                control.feel(*sensed["gyro"][:2])
+                control.feel(sensed["gyro"], sensed["gravity"])
             wanted = tuple(command) if mode == Mode.WALK else (0, 0, 0)
             control.tick(wanted, style, np.nan_to_num(heights))
             state = SimpleNamespace(**sensed, spin=sensed["gyro"])

@@ -249,21 +249,27 @@ def test_getting_up_moves_from_where_the_joints_are():
     np.testing.assert_allclose(control.act(NO_ACTION), controller.standing, atol=1e-9)
 
 
-def test_a_standing_robot_that_sways_steps_for_a_while():
+@pytest.mark.parametrize(
+    ("rate", "tilt", "last"),
+    [(0.39, 0, 66), (0, 0.117, 66), (0.6, 0, 94), (0.3, 0.09, 94), (0.6, -0.18, None)],
+)
+def test_a_robot_that_sways_or_leans_steps_until_it_is_calm(rate, tilt, last):
     with task("run", catch_rate=0.3, settle_seconds=0.5) as env:
         control, stepping = Control(env.controller, 0.0), []
-    for rate in np.repeat([0.25, 0.5, 0], [30, 5, 60]):
-        control.feel(0.6 * rate, -0.8 * rate)
+    for share in np.repeat([0.4, 1, 0], [30, 30, 60]):
+        # It tips to the right and backward.
+        control.feel(share * rate * np.array([0.6, -0.8]), share * tilt * np.array([-0.8, -0.6]))
         control.tick(STAND)
         stepping.append(control.amplitude > 0)
-    assert np.flatnonzero(stepping)[[0, -1]].tolist() == [30, pytest.approx(64, abs=1)]
+    steps = np.flatnonzero(stepping).tolist()
+    assert steps[:1] + steps[-1:] == (pytest.approx([31, last], abs=2) if last else [])
 
 
 @pytest.mark.parametrize(("roll_rate", "foot"), [(2, "front_left"), (-2, "front_right")])
 def test_a_robot_that_catches_itself_first_lifts_the_foot_that_it_rolls_away_from(roll_rate, foot):
     with task("run", catch_rate=0.3) as env:
         control = Control(env.controller, 2.0)
-    control.feel(roll_rate, 0)
+    control.feel((roll_rate, 0, 0), (0, 0, -1))
     control.tick(STAND)
     assert control.sines[env.foot_names.index(foot)] > 0
 
