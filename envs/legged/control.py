@@ -12,8 +12,8 @@ from envs.legged.gaits import Gait
 RAMP_SLACK = 1.001
 FADED = 0.001  # Rounding may leave so much of an amplitude.
 SWAY_SECONDS = 0.08  # Over which the sway is smoothed.
-CATCH_TILT = 0.09  # Radians that count as much as `catch_rate`, since a robot may topple slowly.
-STEPPING_SWAY = 1.4  # Steps sway the trunk too, so it takes more to keep them going.
+CATCH_TILT = 0.1  # Radians that count as much as `catch_rate`, since a robot may topple slowly.
+STEPPING_SWAY = 1.5  # Steps sway the trunk too, so it takes more to keep them going.
 RIGHTING = 0.3, 0.8  # The cosines of the tilts between which a trunk comes upright.
 
 

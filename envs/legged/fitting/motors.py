@@ -38,14 +38,14 @@ SERVO_STEP_SHARE, SERVO_SPEED_SHARE = 0.8, 0.62  # A servo's torque fades from a
 # A biped's, in the same units. Soft ankles let the soles lie flat on the ground.
 BIPED_STIFFNESS, ANKLE_STIFFNESS, BIPED_DAMPING_SECONDS = 0.75, 0.2, 0.018
 BIPED_MAX_COMMAND, BIPED_PUSH_SPEED, BIPED_STEP_HEIGHT = (0.635, 0.24, 1.01), 0.32, 0.115
-BIPED_CATCH_RATE = 0.455
+BIPED_CATCH_RATE = 0.52
 BIPED_ARGUMENTS = {
     "substeps": 3,
     "latency": [0, 0.02],
     "centre_shift": 0.03,
     "push_practice": 2.5,
     "reward_weights": {"footfall": 0.8, "tilt": -6}
-    | {"alive": 1.1, "rest": 0.3, "shortfall": -2, "twist": -0.5, "crowding": -0.7},
+    | {"alive": 1.1, "rest": 0.8, "shortfall": -2, "twist": -0.5, "crowding": -0.7},
 }
 
 

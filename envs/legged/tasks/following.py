@@ -21,7 +21,7 @@ from envs.legged.terrain import LevelJudge, Stairs
 FALLEN_UPRIGHTNESS = math.cos(math.radians(60))
 FALLEN_HEIGHT, KNEELING_HEIGHT = 0.4, 0.7  # Of the standing height. A biped that kneels has fallen.
 _IMU_NOISE = np.array([[GYRO_NOISE], [GRAVITY_NOISE]])
-LEAST_FEELING = 0.5
+LEAST_FEELING = 0.25
 STEERED_HEADING = 0.5  # The most radians from the stairs' direction at the start of a climb.
 
 

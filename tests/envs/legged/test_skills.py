@@ -251,7 +251,7 @@ def test_getting_up_moves_from_where_the_joints_are():
 
 @pytest.mark.parametrize(
     ("rate", "tilt", "last"),
-    [(0.39, 0, 66), (0, 0.117, 66), (0.6, 0, 94), (0.3, 0.09, 94), (0.6, -0.18, None)],
+    [(0.39, 0, 66), (0, 0.13, 66), (0.6, 0, 94), (0.3, 0.1, 94), (0.6, -0.2, None)],
 )
 def test_a_robot_that_sways_or_leans_steps_until_it_is_calm(rate, tilt, last):
     with task("run", catch_rate=0.3, settle_seconds=0.5) as env:
