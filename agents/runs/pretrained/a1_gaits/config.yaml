@@ -93,6 +93,8 @@ env_args:
     action_change: -0.05
     fidget: -0.5
     collision: -0.5
+    alive: 0.5
+    shortfall: -0.5
     timing: 1.5
     footfall: 0.0
   gaits:
@@ -115,10 +117,11 @@ env_args:
   mass: null
   torque_fade: 0.55
   servos: false
-  controller: robot/controller-e38bcf40f9189c54.json
+  controller: robot/controller-ec77d66b8aff31ae.json
   control_period: 0.02
   action_scale: 0.5
   limit_targets: true
+  gait: null
   turn_stride: 1.0
   ramp_seconds: 0.3
   dead_zone: 0.05
@@ -165,6 +168,7 @@ env_args:
   push_interval:
   - 4.0
   - 9.0
+  push_practice: 1.0
   terrains:
   - flat
   bump_height: 0.125
@@ -175,7 +179,7 @@ env_args:
   mjcf: null
 max_length: 1000
 train_length: null
-steps: 1200000
+steps: 2400000
 num_agents: 16
 seed: 101
 use_gpu: false
@@ -229,7 +233,7 @@ normalize_observ: when_acting
 reward_shift: 0.0
 normalize_reward: return
 reward_scale: 1.0
-discount: 0.97
+discount: 0.98
 gae_lambda: 0.92
 value_target: lambda
 time_limit: bootstrap
