@@ -238,8 +238,8 @@ class PolicyLossSettings(Section):
     """The first weight of the penalty."""
     clip_ratio: Annotated[Positive, OnlyWith.equal("objective", "clipped")] = 0.2
     """How far the probability ratio may leave 1."""
-    entropy_coef: Number = 0.0
-    """Weight of the entropy bonus. A negative one drives the exploration noise down."""
+    entropy_coef: NonNegative = 0.0
+    """Weight of the entropy bonus."""
 
 
 class ValueLossSettings(Section):

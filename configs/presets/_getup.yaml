@@ -5,7 +5,6 @@ eval_episodes: 4
 learning_rate: 2e-4  # Correlated noise makes each update move the policy further.
 init_logstd: -0.7
 noise_correlation: 0.7
-entropy_coef: -0.05  # With less noise, it learns to free itself where noise used to.
 discount: 0.98
 env_args:
   self_collision: true

@@ -48,10 +48,6 @@ env_args:
   - 24
   - 24
   - 24
-  damping:
-  - 0.53
-  - 0.53
-  - 0.53
   torque_limit:
   - 20
   - 55
@@ -72,7 +68,6 @@ env_args:
   - 0.078
   - 0.078
   - 0.078
-  substeps: 2
   leg_length: 0.4
   step_height: 0.068
   step_frequency: 3.1
@@ -88,8 +83,15 @@ env_args:
   start_roll:
   - -180
   - 180
+  terrains:
+  - flat
   push_speed: 0
   action_scale: 0.7
+  damping:
+  - 0.795
+  - 0.795
+  - 0.795
+  substeps: 3
   reward_weights:
     wobble: -0.005
     effort: -0.15
@@ -118,9 +120,10 @@ env_args:
   mass: null
   torque_fade: 0.55
   servos: false
-  controller: robot/controller-edd07e74ef3c152d.json
+  controller: robot/controller-5a456b620db16ef6.json
   control_period: 0.02
   limit_targets: true
+  gait: null
   turn_stride: 1.0
   sweep_lead: 0.125
   lead_seconds: 0.0
@@ -169,8 +172,7 @@ env_args:
   push_interval:
   - 4.0
   - 9.0
-  terrains:
-  - flat
+  push_practice: 1.0
   bump_height: 0.125
   stair_height: 0.15
   stair_depth: 0.75
@@ -180,7 +182,7 @@ env_args:
   pull: 0.6
 max_length: 1000
 train_length: null
-steps: 700000
+steps: 1400000
 num_agents: 16
 seed: 101
 use_gpu: false
@@ -254,8 +256,8 @@ value_buckets: 64
 value_bucket_width: 1.0
 policy_optimizer: AdamOptimizer
 value_optimizer: AdamOptimizer
-policy_lr: 0.0006
-value_lr: 0.0006
+policy_lr: 0.0002
+value_lr: 0.0002
 lr_schedule: linear
 update_epochs_policy: 4
 update_epochs_value: 4
