@@ -89,9 +89,9 @@ def outcome(case, errors, fell=False, limited=0):
         "at_speed_limit": np.arange(100) >= 100 - limited,
     }
     trace = SimpleNamespace(
-        observation=np.zeros((100, 7)),
-        final_observation=np.zeros(7),
-        observation_names=[*names, "true_gravity_z"],
+        observation=np.zeros((100, 8)),
+        final_observation=np.zeros(8),
+        observation_names=[*names, "true_gravity_z", "trunk_height"],
         metrics=metrics,
     )
     found = verdicts.Outcome()

@@ -133,7 +133,7 @@ def test_a_bipeds_config_has_its_own_base_and_rewards(humanoid, tmp_path):
     with envs.make(config.env, **dict(config.env_args) | CALM) as env:
         env.reset(seed=0)
         info = env.step(np.zeros(12))[4]
-    assert (info["reward_alive"], info["reward_crowding"]) == (0.5, 0)
+    assert (info["reward_alive"], info["reward_crowding"]) == (1.1, 0)
     assert -0.02 < info["reward_twist"] < 0
 
 
