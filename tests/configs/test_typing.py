@@ -7,7 +7,6 @@ import pytest
 
 from agents.runs.opening import open_run
 from configs import ConfigError, load, loading
-from configs.errors import warn_once
 
 NBSP, LEFT, RIGHT = "\N{NO-BREAK SPACE}", "\u201c", "\u201d"
 
@@ -140,7 +139,6 @@ def test_a_tuple_for_an_environment_gets_a_warning(caplog):
 
 
 def test_an_environments_argument_that_looks_like_a_number_gets_a_warning(caplog):
-    warn_once.cache_clear()
     config = load("pendulum", ["env_args.g=9,5", "env_args.ids='1,2'", "env=A"])
     assert (config.env, config.env_args) == ("A", {"g": "9,5", "ids": "1,2"})
     (message,) = caplog.messages

@@ -23,7 +23,6 @@ from agents.runs.opening import open_run, pretrained_folder
 from agents.sweep.plan import plan
 from agents.training.fine_tuning import tell_differences
 from configs import ConfigError, kept_files, loading
-from configs.errors import warn_once
 from envs.legged import gaits, rewards
 from envs.legged.arguments import QuadrupedArguments
 from envs.legged.description.urdf import locate
@@ -39,11 +38,6 @@ class Slippery(QuadrupedEnv):
     def __init__(self, **kwargs):
         super().__init__(friction=0.2, **kwargs | {"push_speed": kwargs["push_speed"] / 2})
 """
-
-
-@pytest.fixture(autouse=True)
-def fresh_warnings():
-    warn_once.cache_clear()
 
 
 @pytest.fixture
