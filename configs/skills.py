@@ -10,8 +10,8 @@ from configs.errors import ConfigError, warn_once
 
 SKILLS = ("run", "gaits", "stairs", "getup")
 _MARKS = ("quickening", "gaits", "sees_ground", "start_roll")  # An argument of each skill.
-# A servo's stiffness is fixed, and its config has the others to suit it.
-_SERVOS_OWN = ("stiffness", "action_scale", "sweep_lead", "effort")
+# A servo's gains are fixed, and its config has the others to suit them.
+_SERVOS_OWN = ("stiffness", "damping", "action_scale", "sweep_lead", "effort")
 
 
 def file_name(skill: object) -> str:

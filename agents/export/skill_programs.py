@@ -9,7 +9,16 @@ import numpy as np
 
 from agents.export.legged import Robot
 from agents.export.program import Program, Value, affine, apply, cast, concat, count, total, where
-from envs.legged.control import CATCH_TILT, FADED, RAMP_SLACK, RIGHTING, STEPPING_SWAY, SWAY_SECONDS
+from envs.legged.control import (
+    CATCH_TILT,
+    FADED,
+    LEANING,
+    RAMP_SLACK,
+    RIGHTING,
+    ROCKING_LAG,
+    STEPPING_SWAY,
+    SWAY_SECONDS,
+)
 from envs.legged.controller import USUAL, Controller, Style
 from envs.legged.observations import sensor_terms
 
@@ -27,7 +36,7 @@ class Skill(NamedTuple):
         joints, legs = len(controller.joints), len(controller.legs)
         sizes = {"action": joints}
         if controller.getting_up:
-            sizes |= {"targets": joints, "stage": 1}  # The targets are less the pose.
+            sizes |= {"targets": joints, "stage": 1, "phase": 1}  # The targets are less the pose.
         else:
             sizes |= {"command": 3, "settling": 1, "amplitude": 1, "phase": 1}
         if controller.catch_rate:
@@ -105,9 +114,13 @@ def get_up(skill: Skill, given: Values, before: Values) -> tuple[Values, Value, 
     goal = stretch * (controller.standing - plan.crouch) + plan.crouch
     pull = righted * apply("clip", goal - present, -plan.pull, plan.pull)
     scale = controller.action_scale * (1 - plan.calming * stretch * righted)
-    targets = apply(
-        "clip", present + scale * after["action"] + pull, controller.lower, controller.upper
-    )
+    after["phase"] = phase = before["phase"] + plan.rocking_rate * controller.period
+    tilts = concat(given["gravity"][:1], where(righted > 0, given["gravity"][1:2], 0))
+    sine = apply("sqrt", total(tilts * tilts))
+    leaning = apply("clip", (sine - LEANING[0]) / (LEANING[1] - LEANING[0]), 0, 1)
+    rocks = apply("sin", phase + ROCKING_LAG * np.arange(len(controller.joints)))
+    moves = scale * after["action"] + plan.rocking * leaning * rocks
+    targets = apply("clip", present + moves + pull, controller.lower, controller.upper)
     return after | {"targets": targets - controller.pose, "stage": stage}, targets, present
 
 

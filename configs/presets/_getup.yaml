@@ -12,6 +12,8 @@ env_args:
   terrains: [flat]
   push_speed: 0
   action_scale: 0.7
+  damping: {times: 1.5}  # It holds the joints' speeds down.
+  substeps: {times: 1.5}
   reward_weights:
     alive: 2  # A reward is never below zero, and the costs must count on the back too.
     upright: 2

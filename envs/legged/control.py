@@ -15,6 +15,8 @@ SWAY_SECONDS = 0.08  # Over which the sway is smoothed.
 CATCH_TILT = 0.1  # Radians that count as much as `catch_rate`, since a robot may topple slowly.
 STEPPING_SWAY = 1.5  # Steps sway the trunk too, so it takes more to keep them going.
 RIGHTING = 0.3, 0.8  # The cosines of the tilts between which a trunk comes upright.
+LEANING = 0.45, 0.65  # The sines of the tilts between which it comes to lean on a side or an end.
+ROCKING_LAG = 2.4  # Radians from one joint's rocking to the next. No two are then in step.
 
 
 def righted(gravity: Sequence[float]) -> float:
@@ -160,12 +162,16 @@ class GettingUpControl(Control):
         self._plan, self._crouch = controller.getting_up, np.array(controller.getting_up.crouch)
         self.targets = list(controller.pose)  # The last ones.
         self.stage = [0.0]  # It runs to 1 while the trunk is upright, and else back to 0.
+        self.rocking = self._plan.rocking
+        self._lags = ROCKING_LAG * np.arange(len(self.targets))
         self.sense(None, (0.0, 0.0, 1.0))
 
     def sense(self, angles: Sequence[float] | None, gravity: Sequence[float]) -> None:
         """Servos report no angles, and are taken to be at their targets."""
         self._present = np.array(self.targets if angles is None else angles)
         self._righted = righted(gravity)
+        sine = math.hypot(gravity[0], gravity[1] if self._righted else 0.0)
+        self._leaning = min(max((sine - LEANING[0]) / (LEANING[1] - LEANING[0]), 0.0), 1.0)
         advance = (2 * self._righted - 1) * self._controller.period / self._plan.seconds
         self.stage = [min(max(self.stage[0] + advance, 0.0), 1.0)]
 
@@ -175,7 +181,9 @@ class GettingUpControl(Control):
         goal = self._crouch + stretch * (self._matrix[:, 0] - self._crouch)
         pull = self._righted * np.minimum(np.maximum(goal - self._present, -most), most)
         scale = self._controller.action_scale * (1 - self._plan.calming * stretch * self._righted)
-        moves = scale * np.array(self.action)
+        self.phase += self._plan.rocking_rate * self._controller.period
+        rocks = self._leaning * self.rocking * np.sin(self.phase + self._lags)
+        moves = scale * np.array(self.action) + rocks
         self.targets = self._limited(self._present + moves + pull)
         return self.targets
 

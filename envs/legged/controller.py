@@ -68,12 +68,18 @@ class GettingUp(Arguments):
     # The share of the action that fades as the legs stretch. With all of its say, the network
     # learns to lie low with its legs splayed, where exploration cannot topple it.
     calming: float = 0.7
+    # A robot can jam as it leans on a side or an end. Noise frees it in training, and this later.
+    rocking: float = 0.35  # Radians by which the targets swing.
+    rocking_rate: float = 9.4  # rad/s
 
     @classmethod
     def of(cls, body: Body, given: GettingUpArguments) -> Self:
         from envs.legged.crouch import crouch_of  # The other tasks' workers do without SciPy.
 
-        return cls(pull=given.pull, crouch=crouch_of(body).tolist(), seconds=1.2)
+        plan = cls(pull=given.pull, crouch=crouch_of(body).tolist(), seconds=1.2)
+        # A servo's moves add up, since each starts from the last target.
+        share = plan.rocking_rate * given.control_period if given.servos else 1
+        return plan.model_copy(update={"rocking": share * plan.rocking})
 
 
 class Controller(Arguments):

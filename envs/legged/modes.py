@@ -58,7 +58,7 @@ class Modes(Arguments):
     # until the trunk and the joints have been within so many radians of standing for a while.
     limp_seconds: float = 0.5
     steady_tilt: float = 0.3
-    steady_within: float = 0.5
+    steady_within: float = 0.7
     give_up_seconds: float = 10.0
 
     @classmethod

@@ -236,6 +236,16 @@ def test_the_mirror_image_swaps_the_legs_inputs(skill):
     assert mirrored[name.format("left")] == own[name.format("right")] != own[name.format("left")]
 
 
+def test_only_a_robot_that_leans_on_a_side_or_an_end_rocks():
+    with task("getup") as env:
+        control = GettingUpControl(env.controller, 0.0)
+    swings = []
+    for gravity in ((0, 0.93, -0.37), (0.8, 0, 0.6), (0, 0.93, 0.37), (0, 0, -1)):
+        control.sense(env.body.pose, gravity)
+        swings.append(np.ptp([control.act(NO_ACTION)[1] for _ in range(34)]))
+    assert swings == pytest.approx([0.7, 0.7, 0, 0], abs=0.01)
+
+
 def test_getting_up_moves_from_where_the_joints_are():
     with task("getup") as env:
         controller, angles = env.controller, env.body.pose + np.tile([0.1, 1.5, -0.2], 4)

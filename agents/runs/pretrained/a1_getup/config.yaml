@@ -120,7 +120,7 @@ env_args:
   mass: null
   torque_fade: 0.55
   servos: false
-  controller: robot/controller-5a456b620db16ef6.json
+  controller: robot/controller-923d5684f37b192b.json
   control_period: 0.02
   limit_targets: true
   gait: null
