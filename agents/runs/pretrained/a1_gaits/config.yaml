@@ -72,8 +72,8 @@ env_args:
   step_frequency: 3.1
   load_shift: 1.1
   max_command:
-  - 1
-  - 0.5
+  - 0.75
+  - 0.35
   - 1
   push_speed: 0.5
   payload:
@@ -117,7 +117,7 @@ env_args:
   mass: null
   torque_fade: 0.55
   servos: false
-  controller: robot/controller-ec77d66b8aff31ae.json
+  controller: robot/controller-c058f8788832b67a.json
   control_period: 0.02
   action_scale: 0.5
   limit_targets: true
@@ -179,7 +179,7 @@ env_args:
   mjcf: null
 max_length: 1000
 train_length: null
-steps: 2400000
+steps: 2000000
 num_agents: 16
 seed: 101
 use_gpu: false
