@@ -179,10 +179,10 @@ def _with_skill(layers: list[_Layer], skill: object) -> list[_Layer]:
     if skill is None:
         return layers
     values, robot = _read(PRESETS / skills.file_name(skill)), _flattened(layers)
-    task, unsized = values.pop("env", None), values.pop("env_args")
+    task, unsized = values.pop("env", None), skills.suited(values.pop("env_args"), robot)
     arguments = skills.sized(unsized, robot)
     given = _flattened(layer for layer in layers if layer.source == "user")
-    own = {**given.get("env_args", {}), "servos": robot["env_args"].get("servos")}
+    own = given.get("env_args", {})
     skills.warn_of_replaced(unsized, own)
     settings = {key: value for key, value in values.items() if key not in given}
     kept = [
@@ -191,7 +191,7 @@ def _with_skill(layers: list[_Layer], skill: object) -> list[_Layer]:
     # The skill's own task comes first, since a later one would not inherit the robot's arguments.
     first = [_Layer({"env": task}, "preset")] if task else []
     # Multiples of the user's values are the user's too, so a resumed run follows an edit.
-    derived = {name: arguments[name] for name in skills.multiplied(unsized, own)}
+    derived = {name: arguments[name] for name in skills.multiplied(unsized) if name in own}
     last = [_Layer({"env_args": derived}, "user")] if derived else []
     return [*first, *kept, _Layer(settings | {"env_args": arguments}, "preset"), *last]
 

@@ -20,6 +20,17 @@ def file_name(skill: object) -> str:
     return f"_{skill}.yaml"
 
 
+def suited(arguments: Mapping[str, Any], robot: Mapping[str, Any]) -> dict[str, Any]:
+    """The skill's arguments and reward weights, less those that a robot with servos keeps."""
+    own = robot.get("env_args")
+    kept = _SERVOS_OWN if isinstance(own, dict) and own.get("servos") else ()
+    return {
+        name: suited(value, robot) if name == "reward_weights" else value
+        for name, value in arguments.items()
+        if name not in kept
+    }
+
+
 def sized(arguments: Mapping[str, Any], robot: Mapping[str, Any]) -> dict[str, Any]:
     """The skill's arguments, in which `{times: 2}` stands for twice the robot's value."""
     own = robot.get("env_args")
@@ -32,21 +43,14 @@ def sized(arguments: Mapping[str, Any], robot: Mapping[str, Any]) -> dict[str, A
     if any(map(own.get, _MARKS)):
         raise ConfigError("This config has a skill already. Name the robot's plain config.")
 
-    def scaled(name: str, value: Any) -> Any:
-        if not isinstance(value, dict):
-            return value
-        if "times" not in value:
-            return all_scaled(value)
+    def scaled(name: str) -> Any:
         try:
-            product = np.multiply(own[name], value["times"]).round(4)
+            product = np.multiply(own[name], arguments[name]["times"]).round(4)
         except (KeyError, TypeError, ValueError):
             raise ConfigError(f"The skill needs numbers under env_args.{name}.") from None
         return math.ceil(product) if name == "substeps" else product.tolist()
 
-    def all_scaled(values: Mapping[str, Any]) -> dict[str, Any]:
-        return {name: scaled(name, value) for name, value in _taken(values, own).items()}
-
-    found = all_scaled(arguments)
+    found = {**arguments, **{name: scaled(name) for name in multiplied(arguments)}}
     if "gaits" in found:  # The first is the usual one.
         found["gaits"] = sorted(found["gaits"], key=lambda gait: gait != own.get("gait"))
     if own.get("controller"):  # A stored run's, which lacks the skill.
@@ -54,20 +58,14 @@ def sized(arguments: Mapping[str, Any], robot: Mapping[str, Any]) -> dict[str, A
     return found
 
 
-def multiplied(arguments: Mapping[str, Any], own: Mapping[str, Any]) -> list[str]:
-    """Those of the user's `own` arguments that the skill multiplies."""
-    taken = _taken(arguments, own)
-    return [name for name in own if isinstance(taken.get(name), dict) and "times" in taken[name]]
+def multiplied(arguments: Mapping[str, Any]) -> list[str]:
+    return [name for name, each in arguments.items() if isinstance(each, dict) and "times" in each]
 
 
 def warn_of_replaced(arguments: Mapping[str, Any], own: Mapping[str, Any]) -> None:
-    fixed = {k: v for k, v in _taken(arguments, own).items() if not isinstance(v, dict)}
+    fixed = {k: v for k, v in arguments.items() if not isinstance(v, dict)}
     if names := [name for name, value in fixed.items() if own.get(name, value) != value]:
         warn_once("The skill replaces your %s. Use --set to keep a value.", ", ".join(names))
-
-
-def _taken(values: Mapping[str, Any], robot: Mapping[str, Any]) -> dict[str, Any]:
-    return {k: v for k, v in values.items() if not (robot.get("servos") and k in _SERVOS_OWN)}
 
 
 def without(
