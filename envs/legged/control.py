@@ -162,7 +162,6 @@ class GettingUpControl(Control):
         self._plan, self._crouch = controller.getting_up, np.array(controller.getting_up.crouch)
         self.targets = list(controller.pose)  # The last ones.
         self.stage = [0.0]  # It runs to 1 while the trunk is upright, and else back to 0.
-        self.rocking = self._plan.rocking
         self._lags = ROCKING_LAG * np.arange(len(self.targets))
         self.sense(None, (0.0, 0.0, 1.0))
 
@@ -182,7 +181,7 @@ class GettingUpControl(Control):
         pull = self._righted * np.minimum(np.maximum(goal - self._present, -most), most)
         scale = self._controller.action_scale * (1 - self._plan.calming * stretch * self._righted)
         self.phase += self._plan.rocking_rate * self._controller.period
-        rocks = self._leaning * self.rocking * np.sin(self.phase + self._lags)
+        rocks = self._leaning * self._plan.rocking * np.sin(self.phase + self._lags)
         moves = scale * np.array(self.action) + rocks
         self.targets = self._limited(self._present + moves + pull)
         return self.targets

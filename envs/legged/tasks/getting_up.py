@@ -33,10 +33,7 @@ class GettingUpEnv(LeggedEnv):
         super().__init__(arguments, SERVO_INPUTS if arguments.servos else INPUTS)
 
     def _new_control(self, phase: float) -> GettingUpControl:
-        control = GettingUpControl(self.controller, phase)
-        if self._progress < 1:  # The exploration noise does its work.
-            control.rocking = 0.0
-        return control
+        return GettingUpControl(self.controller, phase)
 
     def _put_down(self, widest: float = math.pi) -> State:
         given, uniform = self.arguments, self.np_random.uniform
