@@ -75,8 +75,8 @@ def with_anchored_files(config: Config) -> Config:
     return with_inherited(config, {"env_args": config.env_args | files}) if files else config
 
 
-def run_name(name_or_file: str) -> str:
-    return _find(name_or_file, Path()).stem
+def run_name(name_or_file: str, skill: str | None = None) -> str:
+    return _find(name_or_file, Path()).stem + (f"_{skill}" if skill else "")
 
 
 def preset_descriptions() -> dict[str, str]:

@@ -27,8 +27,7 @@ class Request:
 
 def configured(request: Request, name: str, may_resume: bool) -> Launch:
     """The run for `--config`. If its folder exists, the stored config holds, as in the original."""
-    stem = loading.run_name(name) + (f"_{request.skill}" if request.skill else "")
-    folder = request.logdir / f"{request.timestamp}-{stem}"
+    folder = request.logdir / f"{request.timestamp}-{loading.run_name(name, request.skill)}"
     if may_resume and (folder / CONFIG_NAME).is_file():
         run = open_run(folder)
         if request.init_from:

@@ -19,6 +19,7 @@ from agents.cli import terminal
 from configs import ConfigError
 from configs.ambiguity import CURLY_QUOTES
 from configs.errors import nearest
+from configs.skills import SKILLS
 
 _BAD_USAGE = 2
 _UNKNOWN_HOME = "Could not determine home directory."  # From any `Path.expanduser`.
@@ -73,6 +74,10 @@ def define_override_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string(
         "env", None, "The environment: an id, FILE.py:CLASS or module:CLASS.", values
     )
+
+
+def define_skill_flag(values: flags.FlagValues) -> None:
+    flags.DEFINE_enum("skill", None, SKILLS, "What a quadruped learns in place of a trot.", values)
 
 
 def define_trust_flag(values: flags.FlagValues) -> None:

@@ -22,6 +22,7 @@ _LINE_SECONDS = 30
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_string("config", None, "A config name, or a YAML file.", FLAGS)
+command.define_skill_flag(FLAGS)
 flags.DEFINE_string("logdir", None, "The sweep's folder, which gets a run folder per trial.", FLAGS)
 flags.DEFINE_integer("seeds", 3, "Seeds per point, from the config's on.", 1, flag_values=FLAGS)
 flags.DEFINE_multi_string("grid", [], "key=a,b: the values to try. Repeatable.", FLAGS)
@@ -47,14 +48,14 @@ def _sweep(arguments: list[str]) -> int:
     require_ray()
     logdir = Path(FLAGS.logdir).expanduser().resolve()
     with grid_flag.without_repeats():
-        trials = plan.plan(FLAGS.config, overrides, grid, FLAGS.seeds, logdir)
+        trials = plan.plan(FLAGS.config, overrides, grid, FLAGS.seeds, logdir, FLAGS.skill)
     pending = [trial for trial in trials if not trial.is_finished()]
     logging.info("%d of %d trials to train, in %s", len(pending), len(trials), logdir)
     failures, signals = _train(pending, logdir) if pending else ({}, [])
     for folder, failure in failures.items():
         logging.warning("%s failed: %s", folder.name, failure)
     print(report.table(trials))
-    for path in report.write(trials, loading.run_name(FLAGS.config), logdir):
+    for path in report.write(trials, loading.run_name(FLAGS.config, FLAGS.skill), logdir):
         print(f"Wrote {path}")
     if signals:
         logging.info("Stopped. The same command continues the sweep.")

@@ -13,11 +13,10 @@ from absl import flags, logging
 
 from agents.cli import command, progress_bar
 from configs import catalogue, idle
-from configs.skills import SKILLS
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_string("config", None, "A name from --list_configs, or a YAML file.", FLAGS)
-flags.DEFINE_enum("skill", None, SKILLS, "What a quadruped learns in place of a plain trot.", FLAGS)
+command.define_skill_flag(FLAGS)
 flags.DEFINE_string("logdir", "runs", "The folder in which the run's folder is made.", FLAGS)
 flags.DEFINE_string("timestamp", None, "Starts the run folder's name. Default: now.", FLAGS)
 flags.DEFINE_string("seed", None, "Fixes the whole run. Default: the config's.", FLAGS)

@@ -48,7 +48,12 @@ class Trial:
 
 
 def plan(
-    name: str, overrides: Sequence[str], grid: Sequence[str], seeds: int, logdir: Path
+    name: str,
+    overrides: Sequence[str],
+    grid: Sequence[str],
+    seeds: int,
+    logdir: Path,
+    skill: str | None = None,
 ) -> list[Trial]:
     """The trials, seed by seed, so that a sweep that is cut short has seen every point."""
     axes = grid_axes(grid, overrides)
@@ -59,14 +64,14 @@ def plan(
     points: dict[str, tuple[dict[str, str], Config]] = {}
     for values in itertools.product(*axes.values()):
         point = dict(zip(axes, values, strict=True))
-        config = loading.load(name, [*overrides, *map("=".join, point.items())])
+        config = loading.load(name, [*overrides, *map("=".join, point.items())], skill)
         if config.model_dump_json() in points:
             raise ConfigError(f"--grid gives the same settings twice, the second time as {point}.")
         points[config.model_dump_json()] = point, config
     trials = []
     for index, (point, config) in itertools.product(range(seeds), points.values()):
         seeded = loading.override(config, [f"seed={config.seed + index}"])
-        folder = _folder(logdir, loading.run_name(name), point, seeded.seed)
+        folder = _folder(logdir, loading.run_name(name, skill), point, seeded.seed)
         trials.append(Trial(point, seeded, folder))
     if len({trial.folder for trial in trials}) < len(trials):
         raise ConfigError("--grid has two values that differ only in how they are written.")

@@ -42,6 +42,13 @@ def test_the_grid_is_crossed_seed_by_seed(tmp_path):
     assert {trial.folder for trial in reordered} == {trial.folder for trial in trials}
 
 
+def test_a_skill_lies_under_the_grid_and_names_the_folders(tmp_path):
+    trials = plan("a1_walk", [], ["env_args.pull=0.4,0.5"], 1, tmp_path, "getup")
+    assert [trial.config.env_args["pull"] for trial in trials] == [0.4, 0.5]
+    assert {trial.config.env for trial in trials} == {"GettingUpEnv-v0"}
+    assert trials[0].folder.name == "a1_walk_getup-env_args.pull=0.4-seed0"
+
+
 def test_awkward_values_get_folders_of_their_own_inside_the_sweep(tmp_path):
     long = "x" * 300
     patterns = f"weight_summaries.all='../a','..:a','a,b',{long}1,{long}2"
