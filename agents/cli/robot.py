@@ -45,6 +45,9 @@ _MOTOR_FLAGS = {
     "damping": "N·m·s/rad. Default: from the stiffness.",
     "torque_limit": "N·m. Default: the file's efforts.",
     "speed_limit": "rad/s. Default: the file's velocities.",
+    "rotor_inertia": "kg·m², as the joint feels it. Default: the file's, or assumed.",
+    "joint_friction": "N·m. Default: the file's, or assumed.",
+    "joint_damping": "N·m·s/rad. Default: the file's, or assumed.",
 }
 for _name, _help in _MOTOR_FLAGS.items():
     flags.DEFINE_string(_name, None, f"One number, or a leg's as in 20,20,35, in {_help}", FLAGS)

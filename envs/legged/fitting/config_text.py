@@ -53,8 +53,8 @@ def config_text(fit: Fit) -> str:
     for note in fit.notes:
         printable = "".join(letter if letter.isprintable() else "?" for letter in note)
         lines += textwrap.wrap(printable, 100, initial_indent="# - ", subsequent_indent="#   ")
-    base = "_biped" if body.has_soles else "_legged"
-    lines.append(f"base: {base}_servos" if fit.env_args.get("servos") else f"base: {base}")
+    base = "_legged_servos" if fit.env_args.get("servos") else "_legged"
+    lines.append(f"base: {'_biped' if body.has_soles else base}")
     if body.asymmetry():
         lines.append("mirror: false")
     else:

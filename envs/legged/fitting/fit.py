@@ -1,6 +1,7 @@
 """From a URDF to the task's arguments."""
 
 import dataclasses
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -18,7 +19,8 @@ from envs.legged.fitting.linkages import Linkages, with_joined_halves
 from envs.legged.fitting.motors import STIFFNESS, sized_arguments
 from envs.legged.fitting.rehearsal import Rehearsal, rehearse
 from envs.legged.fitting.stance import Leg, standing_pose
-from envs.legged.gaits import LEGS
+from envs.legged.gaits import LEGS, gait_for
+from envs.legged.rewards import Scale
 
 # Radians by which the legs lean outward, the feet's spread, and a multiple of the physics steps.
 STANCES = ((0.12, 0.1, 1), (0.2, 0.1, 1))
@@ -26,6 +28,7 @@ STANCES = ((0.12, 0.1, 1), (0.2, 0.1, 1))
 LAST_RESORTS = ((0.12, 0.2, 1), (0.12, 0.1, 2))
 MOST_SPREAD = 0.25
 LOAD_SHIFTS = (1.1, 1.6, 0.6)
+SLOW_STRIDE = 0.7  # Of the frequency that is usual for the size.
 # Mass over the cube of the leg's length, in kg/m³. The A1 has 200, and a wrong unit 1,000 times
 # more or less.
 LEAST_BULK, MOST_BULK = 3, 20_000
@@ -90,13 +93,14 @@ def fit(
     if len(limbs) == 2:
         if any(linkages.beside([joint.name for joint in limb.joints]) for limb in limbs):
             raise EnvError("A biped's legs cannot have loops.")
-        return _best(
+        ever_lower = (
             candidate
             for posed, length in _stances_on_soles(described, limbs, robot, forward, up)
             for candidate in _gaits(
                 posed, length, notes + _held_notes(described, posed, limbs), motors or {}, [1.0]
             )
         )
+        return _best(_lower_first_if_slow(ever_lower))
     legs, pose = _stand(linkages.opened, limbs, forward, up)
     leads = [leg.knee_lead(angles) for leg, angles in zip(legs, pose, strict=True)]
     # ROS has x forward. Failing that, most quadrupeds' knees point backward.
@@ -180,6 +184,16 @@ def _best(candidates: Iterator[Fit]) -> Fit:
     return max(
         fits, key=lambda each: (each.rehearsal.stood, each.rehearsal.stepped, each.rehearsal.score)
     )
+
+
+def _lower_first_if_slow(ever_lower: Iterator[Fit]) -> Iterator[Fit]:
+    """A nearly straight knee must turn far to lift its foot, and a slow motor cannot do that."""
+    tallest = next(ever_lower)
+    usual = gait_for(tallest.body.legs).frequency * Scale.of(tallest.env_args["leg_length"], 1).rate
+    if tallest.env_args["step_frequency"] < SLOW_STRIDE * usual:
+        yield from itertools.islice(ever_lower, 1)
+    yield tallest
+    yield from ever_lower
 
 
 def _candidates(

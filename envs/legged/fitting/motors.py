@@ -22,8 +22,9 @@ DAMPING_SECONDS = 0.025  # Damping over stiffness, for the A1's size.
 # Shares of the gains that are taken if they allow the longest physics step, which trains fastest.
 SOFTER = {"stiffness": 0.83, "damping": 0.73}
 SERVO_BAND = 0.2  # The error in radians at which a servo gives its full torque.
-# A servo follows its target more closely and sooner than a soft motor does.
-SERVO_ARGUMENTS = {"action_scale": 0.3, "sweep_lead": 0.05}
+# A servo, or a motor with this stiffness, follows its target more closely and sooner than others.
+STIFF = 3 * STIFFNESS
+STIFF_ARGUMENTS = {"action_scale": 0.3, "sweep_lead": 0.05}
 # For the A1's size, as a gait's frequency is. `Scale` carries them over to others.
 MAX_COMMAND = (1.0, 0.5, 1.0)
 SKIDDING_COMMAND = (0.6, 0.0, 0.5)  # Shares of it, where walking and turning share the strides.
@@ -92,9 +93,10 @@ def sized_arguments(
     weights = sized["reward_weights"] = dict(sized.get("reward_weights", {}))
     sized |= _gains(body, scale, whole, given)
     if whole.servos:
-        sized |= SERVO_ARGUMENTS
         sized["step_height"] *= SERVO_STEP_SHARE
-        # A servo uses all of its torque on its own gears, and a strong one would pay dearly for it.
+    if whole.servos or min(sized["stiffness"]) > STIFF * scale.torque:
+        sized |= STIFF_ARGUMENTS
+        # Such a motor spends its torque on its own gears, and a strong one would pay dearly for it.
         if (excess := min(torque_limit) / (ASSUMED_TORQUE * scale.torque)) > 1:
             weights["effort"] = rounded([WEIGHTS[effort] / excess**2], 2)[0]
     notes += assumed

@@ -126,6 +126,17 @@ def test_a_biped_falls_without_the_hand_and_with_weak_motors(humanoid, fitted):
     assert not rehearsal.rehearse(humanoid.env_args | {"torque_limit": 0.1}).stood
 
 
+@pytest.mark.slow
+def test_a_biped_with_slow_stiff_motors_crouches_and_takes_smaller_actions(humanoid, fitted):
+    stiffness = 4 * max(humanoid.env_args["stiffness"])
+    motors = {"stiffness": [stiffness], "rotor_inertia": [0.3]}
+    quick, slow = (fitted(biped(0).text, motors=motors | {"speed_limit": [top]}) for top in (30, 4))
+    crouch = (quick.body.height - slow.body.height) / slow.env_args["leg_length"]
+    assert crouch == pytest.approx(0.115, abs=0.02)
+    assert slow.rehearsal.stepped
+    assert (slow.env_args["action_scale"], humanoid.env_args.get("action_scale")) == (0.3, None)
+
+
 def test_a_bipeds_config_has_its_own_base_and_rewards(humanoid, tmp_path):
     (tmp_path / "robot.yaml").write_text(config_text(humanoid), "utf-8")
     config = configs.load(tmp_path / "robot.yaml")
