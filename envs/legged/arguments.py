@@ -93,6 +93,7 @@ def _on(terrain: Terrain) -> Needs:
 
 
 _PUSHED = Needs("push_speed is above 0", lambda task: task.push_speed)
+_PRACTISED = Needs(_PUSHED.condition, _PUSHED.holds, is_stored=True)
 _FADING = Needs("torque_fade is above 0", lambda task: task.torque_fade != 0, is_stored=True)
 _DRAWN = Needs("commands is random", lambda task: task.commands == "random", is_stored=True)
 _STYLED = Needs("gaits names some", lambda task: task.gaits)
@@ -201,7 +202,7 @@ class QuadrupedArguments(RobotArguments):
     latency: NonNegativeRange = (0.0, 0.04)
     sensor_noise: NonNegative = 1.0
     push_interval: Annotated[PositiveRange, _PUSHED] = (4.0, 9.0)
-    push_practice: Positive = 1.0  # Training pushes so many times as often.
+    push_practice: Annotated[Positive, _PRACTISED] = 1.0  # Training pushes so many times as often.
 
     terrains: Annotated[tuple[Terrain, ...], pydantic.Field(min_length=1), _LISTED] = ("flat",)
     # In leg lengths, but for the slope, which is in degrees.
