@@ -41,7 +41,7 @@ class BulletPhysics(Physics):
         self._client, self.substeps = client, arguments.substeps
         self._stand_ins = functools.partial(stand_ins, body, arguments, self.substeps)
         self._new_gearboxes = functools.partial(Gearboxes, body, arguments)
-        self._gearboxes = self._new_gearboxes(1.0) if is_geared(arguments) else None
+        self._gearboxes = self._new_gearboxes(1.0) if is_geared(body, arguments) else None
         self._frictions = arguments.per_joint(arguments.joint_friction)
         self._dampings = arguments.per_joint(arguments.joint_damping)
         iterations = LOOP_ITERATIONS if body.tree.loops else SOLVER_ITERATIONS

@@ -1,4 +1,4 @@
-"""Bullet has no rotors. Light ones become inertia of the links, and servos' are simulated here."""
+"""Bullet has no rotors. Light ones become inertia of the links, and heavy ones are simulated."""
 
 import dataclasses
 from collections.abc import Iterable, Sequence
@@ -10,15 +10,17 @@ from envs.legged.body import Body
 from envs.legged.description.tree import Tree
 
 FITTED_SHARE = 0.75  # The whole way would leave the shanks too light for long physics steps.
-ON_LINKS = 0.03  # Of a servo's rotor. The solver converges slowly on links that weigh nothing.
+HEAVY = 0.05  # Of the robot's mass times its leg's length squared. A Go2's rotors have 0.004.
+ON_LINKS = 0.03  # Of a heavy rotor. The solver converges slowly on links that weigh nothing.
 
 
-def is_geared(arguments: QuadrupedArguments) -> bool:
-    return arguments.servos and bool(arguments.per_joint(arguments.rotor_inertia).all())
+def is_geared(body: Body, arguments: QuadrupedArguments) -> bool:
+    light = 0 if arguments.servos else HEAVY * body.whole.kilograms * arguments.leg_length**2
+    return bool(arguments.per_joint(arguments.rotor_inertia).min() > light)
 
 
 class Gearboxes:
-    """Servos' rotors, which outweigh their links. Bullet's motors keep each joint at their speed.
+    """Rotors that outweigh their links. Bullet's motors keep each joint at their speed.
 
     Fixed to the links, such rotors would swing the whole trunk around with every step.
     """
@@ -43,7 +45,7 @@ class Gearboxes:
 
 def mobility(body: Body, arguments: QuadrupedArguments, substeps: int, factor: float) -> np.ndarray:
     """The joints' accelerations per torque, as Bullet has them."""
-    if is_geared(arguments):
+    if is_geared(body, arguments):
         return np.diag(1 / (factor * arguments.per_joint(arguments.rotor_inertia)))
     return body.mobility(stand_ins(body, arguments, substeps, factor))
 
@@ -58,7 +60,7 @@ def stand_ins(
     matrix.
     """
     rotors = arguments.per_joint(arguments.rotor_inertia)
-    if is_geared(arguments):
+    if is_geared(body, arguments):
         return ON_LINKS * factor * rotors
     # Damping acts on the speed at a step's start, which is as if the rotor were this much lighter.
     lost = arguments.per_joint(arguments.damping) * arguments.control_period / substeps / 2

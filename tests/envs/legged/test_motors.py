@@ -122,12 +122,13 @@ def test_servos_hide_their_joints_and_get_a_gait_that_they_can_follow():
     assert not any(info["fell"] for info in infos)
 
 
-def test_servos_move_alike_in_bullet_and_in_mujoco_which_has_true_rotors():
-    servos = {"servos": True, "rotor_inertia": 0.2, "speed_limit": 6, "torque_limit": 30}
-    servos |= {"stiffness": 150, "damping": 5, "substeps": 4, "step_frequency": 1.5}
+@pytest.mark.parametrize("servos", [True, False])
+def test_heavy_rotors_move_alike_in_bullet_and_in_mujoco_which_has_true_ones(servos):
+    motors = {"servos": servos, "rotor_inertia": 0.2, "speed_limit": 6, "torque_limit": 30}
+    motors |= {"stiffness": 150, "damping": 5, "substeps": 4, "step_frequency": 1.5}
     angles = []
     for physics in ("pybullet", "mujoco"):
-        with QuadrupedEnv(**A1 | servos, physics=physics, commands=[[1, 0.3, 0, 0]]) as env:
+        with QuadrupedEnv(**A1 | motors, physics=physics, commands=[[1, 0.3, 0, 0]]) as env:
             env.reset(seed=0)
             angles.append([env.step(ZEROS) and env.situation()[0].angles for _ in range(50)])
     assert np.ptp(angles[0], 0).max() > 0.3
