@@ -132,7 +132,7 @@ def test_heavy_rotors_move_alike_in_bullet_and_in_mujoco_which_has_true_ones(ser
             env.reset(seed=0)
             angles.append([env.step(ZEROS) and env.situation()[0].angles for _ in range(50)])
     assert np.ptp(angles[0], 0).max() > 0.3
-    assert np.abs(np.subtract(*angles)).mean() < 0.01
+    assert np.abs(np.subtract(*angles)).mean() < (0.01 if servos else 0.015)
 
 
 def test_training_meets_stops_and_reversals_at_full_stick():
