@@ -1,5 +1,6 @@
 # The skill `stairs`. {times: X} multiplies the value in the robot's config.
-steps: 1.6e6
+steps: 2.6e6
+learning_rate: 3e-4
 discount: 0.98
 env_args:
   sees_ground: true
@@ -16,6 +17,7 @@ env_args:
   sweep_lead: 0.09
   action_scale: 0.7
   reward_weights:
+    alive: 0.5
     velocity: 2.5
     tilt: -0.5
     height: -3
