@@ -113,9 +113,8 @@ class Observer:
         sized = [(term, len(term.entries.names)) for term in terms]
         self._noise = noise_factor * np.concatenate([np.resize(t.noise, n) for t, n in sized])
         self._zero = np.concatenate([np.resize(term.zero, size) for term, size in sized])
-        self._angles = np.flatnonzero(
-            np.concatenate([np.resize(term.name == "angle", size) for term, size in sized])
-        )
+        owners = np.repeat([term.name for term in terms], [size for _, size in sized])
+        self._places = {name: np.flatnonzero(owners == name) for name in ("angle", "gravity")}
         self._privileged = [term.read for term in privileged]
         self._sensors = [term.read for term in sensors]
         self._split = len(self.names["privileged"])
@@ -124,8 +123,13 @@ class Observer:
     def draw_offsets(self, random: np.random.Generator, conditions: Conditions) -> list[np.ndarray]:
         """For each of the next steps, the sensors' errors less the terms' zeros."""
         noise = self._noise * random.uniform(-1, 1, (_NOISE_ROWS, len(self._noise)))
-        noise[:, self._angles] -= conditions.zeros[: len(self._angles)]  # Servos report none.
+        angles = self._places["angle"]
+        noise[:, angles] -= conditions.zeros[: len(angles)]  # Servos report none.
         return list((noise - self._zero).astype(np.float32))
+
+    def measured(self, term: str, truth: Sequence[float], offset: np.ndarray) -> list[float]:
+        """The angles or the gravity, with the errors that the policy sees under that offset."""
+        return (truth + (offset + self._zero)[self._places[term]]).tolist()
 
     def observe(
         self, state: State, control: Control, step: Step, conditions: Conditions, offset: np.ndarray

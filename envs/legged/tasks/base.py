@@ -324,11 +324,16 @@ class LeggedEnv(BulletEnv):
         """Begins the next control period, and returns what the networks see in it."""
         assert self._conditions
         self._instruct(self._steps * self.control_period)
+        return self._observer.observe(
+            self._state, self._control, step, self._conditions, self._next_offsets().pop()
+        )
+
+    def _next_offsets(self) -> list[np.ndarray]:
+        """The sensors' errors in the coming periods. The last is the next one's."""
+        assert self._conditions
         if not self._offsets:
             self._offsets = self._observer.draw_offsets(self.np_random, self._conditions)
-        return self._observer.observe(
-            self._state, self._control, step, self._conditions, self._offsets.pop()
-        )
+        return self._offsets
 
     def _require_symmetry(self) -> None:
         if self._asymmetry:

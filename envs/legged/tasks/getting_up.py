@@ -57,9 +57,10 @@ class GettingUpEnv(LeggedEnv):
         self._steps, self._stands_since = 0, math.inf
 
     def _instruct(self, seconds: float) -> None:
-        assert self._conditions
-        angles = np.subtract(self._state.angles, self._conditions.zeros).tolist()
-        self._control.sense(None if self.arguments.servos else angles, self._state.gravity)
+        # As on a robot, the controller and the network share one reading.
+        state, measured, offset = self._state, self._observer.measured, self._next_offsets()[-1]
+        angles = None if self.arguments.servos else measured("angle", state.angles, offset)
+        self._control.sense(angles, measured("gravity", state.gravity, offset))
 
     def _judge(self, step: Step, info: dict[str, Any]) -> bool:
         stands = (

@@ -350,3 +350,16 @@ def test_a_stored_run_takes_another_gait(name, change, phases):
     with QuadrupedEnv(**open_run(pretrained_folder(name)).config.env_args | change) as env:
         assert env.controller.manner(Style())[:4] == phases
         assert env.departures_from_run
+
+
+def test_getting_up_moves_on_from_the_angles_that_the_policy_sees():
+    arguments = configs.load("a1_getup").env_args | {"sensor_noise": 5, "start_roll": 180}
+    with GettingUpEnv(**arguments | {"limit_targets": False}) as env:
+        observation, _ = env.reset(seed=0)
+        names = env.observation_names["sensors"]
+        seen = [observation["sensors"][names.index(f"angle_{each}")] for each in env.action_names]
+        truth = env.situation()[0].angles
+        env._control._leaning = 0  # Rocking would add to the targets.
+        targets = env._control.act(np.zeros(12))
+    np.testing.assert_allclose(targets, np.add(seen, env.controller.pose), atol=1e-5)
+    assert np.abs(np.subtract(targets, truth)).max() > 0.05
