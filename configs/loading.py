@@ -183,10 +183,12 @@ def _with_skill(layers: list[_Layer], skill: object) -> list[_Layer]:
     arguments = skills.sized(unsized, robot)
     given = _flattened(layer for layer in layers if layer.source == "user")
     own = given.get("env_args", {})
-    skills.warn_of_replaced(unsized, own)
+    usual_weights = _read(PRESETS / "a1_walk.yaml")["env_args"]["reward_weights"]
+    skills.warn_of_replaced(unsized, own, usual_weights)
     settings = {key: value for key, value in values.items() if key not in given}
     kept = [
-        layer._replace(values=skills.without(layer.values, arguments, task)) for layer in layers
+        layer._replace(values=skills.without(layer.values, settings, arguments, task))
+        for layer in layers
     ]
     # The skill's own task comes first, since a later one would not inherit the robot's arguments.
     first = [_Layer({"env": task}, "preset")] if task else []

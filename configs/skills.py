@@ -62,17 +62,31 @@ def multiplied(arguments: Mapping[str, Any]) -> list[str]:
     return [name for name, each in arguments.items() if isinstance(each, dict) and "times" in each]
 
 
-def warn_of_replaced(arguments: Mapping[str, Any], own: Mapping[str, Any]) -> None:
+def warn_of_replaced(
+    arguments: Mapping[str, Any], own: Mapping[str, Any], usual_weights: Mapping[str, float]
+) -> None:
+    """A robot's config lists the usual weights, and those are not the user's choice."""
     fixed = {k: v for k, v in arguments.items() if not isinstance(v, dict)}
-    if names := [name for name, value in fixed.items() if own.get(name, value) != value]:
+    names = [name for name, value in fixed.items() if own.get(name, value) != value]
+    if isinstance(weights := own.get("reward_weights"), dict):
+        names += [
+            f"reward_weights.{name}"
+            for name, weight in arguments["reward_weights"].items()
+            if weights.get(name, weight) not in (weight, usual_weights.get(name, 0))
+        ]
+    if names:
         warn_once("The skill replaces your %s. Use --set to keep a value.", ", ".join(names))
 
 
 def without(
-    layer: Mapping[str, Any], arguments: Mapping[str, Any], task: str | None
+    layer: Mapping[str, Any],
+    settings: Mapping[str, Any],
+    arguments: Mapping[str, Any],
+    task: str | None,
 ) -> dict[str, Any]:
     """A layer less what the skill sets, so that a resumed run does not get the robot's back."""
-    values = {key: value for key, value in layer.items() if not (task and key == "env")}
+    replaced = {*settings, "env"} if task else settings
+    values = {key: value for key, value in layer.items() if key not in replaced}
     if task and layer.get("env", "QuadrupedEnv-v0") != "QuadrupedEnv-v0":
         raise ConfigError(f"This skill has a task of its own, and cannot keep {layer['env']}.")
     if isinstance(own := values.pop("env_args", None), dict):
