@@ -11,7 +11,7 @@ import numpy as np
 from configs import Config, loading
 from envs.legged.controller import STAND, Command, Controller
 from envs.legged.rewards import Scale
-from envs.legged.tasks.commands import settling_seconds
+from envs.legged.tasks.tracking import settling_seconds
 from envs.vector.group import EnvRecipe
 
 Route = list[list[float]]

@@ -1,15 +1,13 @@
-"""Where commands come from, how well they are followed, and how a picture shows them."""
+"""Where commands and styles come from."""
 
-import collections
 import itertools
-import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Generic, TypeVar
 
 import numpy as np
 from absl import logging
 
-from envs.legged.controller import STAND, Command, Controller, Style, Styles
+from envs.legged.controller import STAND, Command, Style, Styles
 from envs.legged.physics.bullet import held_keys
 
 T = TypeVar("T")
@@ -17,8 +15,6 @@ HOLD_SECONDS = (3.0, 5.0)
 STANDING_SHARE = 0.1
 LEFT_OUT_SHARE = 0.25  # How often each of the three parts is zero, as it often is on a joystick.
 AFTER_FULL_STICK = (0.5, 0.25, 0.25)  # The chances of a stop, a reversal, and any command.
-SETTLING_SECONDS = 0.4  # After the longest ramp, which is that of a reversal.
-SAME_COMMAND = 0.05  # A smaller change is steering, and needs no time to settle.
 CLIMBING_SPEEDS, CLIMBING_TURN = (0.3, 0.7), 2.0  # Shares of the largest, and rad/s per radian.
 KEYS = (
     "Hold the arrow keys in the window: up and down walk, left and right turn, and with Shift "
@@ -42,11 +38,6 @@ _TOUR = (
 
 def tour(largest: Command) -> list[tuple[float, ...]]:
     return [(seconds, *np.multiply(shares, largest).tolist()) for seconds, *shares in _TOUR]
-
-
-def settling_seconds(controller: Controller) -> float:
-    """For how long after a new command its errors do not count."""
-    return SETTLING_SECONDS + 2 * controller.ramp_seconds
 
 
 def from_sticks(sticks: Iterable[Sequence[float]], largest: Command) -> Command:
@@ -140,55 +131,3 @@ class KeyboardCommands:
         ahead, aside = ("up" in held) - ("down" in held), ("left" in held) - ("right" in held)
         keys = (ahead, aside, 0) if "shift" in held else (ahead, 0, aside)
         return from_sticks([keys, self._gamepads.stick()], self._largest)
-
-
-class Tracking:
-    """Compares the command with the motion, averaged over the last stride."""
-
-    def __init__(self, stride_steps: int, controller: Controller) -> None:
-        self._recent = collections.deque([STAND] * stride_steps)
-        self._settling_steps = round(settling_seconds(controller) / controller.period)
-        self._command = STAND
-        self._age = 0
-        self.mean = STAND
-
-    def errors(self, command: Command, motion: Command) -> tuple[float, float] | None:
-        """Takes in one step. Returns the errors in m/s and rad/s, unless the command is new."""
-        self._recent.append(motion)
-        old, count, mean = self._recent.popleft(), len(self._recent), self.mean
-        self.mean = forward, left, turn = (
-            mean[0] + (motion[0] - old[0]) / count,
-            mean[1] + (motion[1] - old[1]) / count,
-            mean[2] + (motion[2] - old[2]) / count,
-        )
-        self._age = self._age + 1 if math.dist(command, self._command) < SAME_COMMAND else 1
-        self._command = command
-        if self._age <= self._settling_steps:
-            return None
-        return math.hypot(forward - command[0], left - command[1]), abs(turn - command[2])
-
-
-def with_command(
-    frame: np.ndarray, command: Command, motion: Command, largest: Command, caption: str = ""
-) -> np.ndarray:
-    """Draws a bar for each part of the command, with a mark where the robot's real motion is."""
-    from PIL import Image, ImageDraw, ImageFont  # Workers that draw nothing do without it.
-
-    picture = Image.fromarray(frame)
-    draw = ImageDraw.Draw(picture, "RGBA")
-    line = max(min(picture.height / 22, picture.width / 24), 2)
-    font = ImageFont.load_default(0.8 * line)
-    draw.rectangle((0, 0, 15.5 * line, (5 if caption else 4) * line), fill=(0, 0, 0, 150))
-    draw.text((0.4 * line, 4 * line), caption, "white", font, "lm")
-    labels = (("forward", "m/s"), ("left", "m/s"), ("turn", "rad/s"))
-    for row, (name, unit) in enumerate(labels):
-        y, zero = (row + 1) * line, 12 * line
-        draw.text((0.4 * line, y), name, "white", font, "lm")
-        draw.text((3.8 * line, y), f"{command[row] + 0.0:+.2f} {unit}", "white", font, "lm")
-        shares = np.clip(np.divide([command[row], motion[row]], largest[row] or 1), -1.15, 1.15)
-        wanted, real = zero + 2.8 * line * shares
-        draw.line((zero - 2.8 * line, y, zero + 2.8 * line, y), "grey")
-        if command[row]:
-            draw.line((zero, y, wanted, y), "orange", round(line / 2))
-        draw.line((real, y - 0.4 * line, real, y + 0.4 * line), "white", max(round(line / 8), 1))
-    return np.array(picture)

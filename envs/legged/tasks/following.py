@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from configs.errors import warn_once
 from envs.arguments import takes
 from envs.errors import EnvError
 from envs.legged import rewards
@@ -16,6 +17,7 @@ from envs.legged.physics import State
 from envs.legged.rewards import Step
 from envs.legged.tasks import commands
 from envs.legged.tasks.base import LeggedEnv
+from envs.legged.tasks.tracking import Tracking
 from envs.legged.terrain import LevelJudge, Stairs
 
 FALLEN_UPRIGHTNESS = math.cos(math.radians(60))
@@ -45,12 +47,14 @@ class QuadrupedEnv(LeggedEnv):
         frame = super().render()
         if frame is None:
             return None
+        from envs.legged.tasks.overlay import with_command  # Workers do without Pillow.
+
         caption = ""
         if self.controller.styles:
             *_, frequency, height = self.controller.manner(self._style)
             caption = f"{self._gait_name}, {frequency:.1f} Hz, {100 * height:+.0f} cm"
         largest = self.controller.max_command
-        return commands.with_command(frame, *self.command_and_motion(), largest, caption)
+        return with_command(frame, *self.command_and_motion(), largest, caption)
 
     def command_and_motion(self) -> tuple[Command, Command]:
         """What is asked of the robot, and what it did over the last stride."""
@@ -82,7 +86,7 @@ class QuadrupedEnv(LeggedEnv):
         )
         if self.controller.scan:
             self._map_errors = MapErrors(self.arguments, self._surface, random)
-        self._tracking = commands.Tracking(self._stride_steps, self.controller)
+        self._tracking = Tracking(self.controller)
         self._level_judge.begin_episode()
         self._has_crossed = False
         # Exploration would keep the legs stepping, so training feels only a share of the sway.
@@ -129,7 +133,7 @@ class QuadrupedEnv(LeggedEnv):
         )
         info["fell"], info["contacts"] = fell, tuple(step.contacts)
         motion = step.velocity[0], step.velocity[1], step.spin[2]
-        if errors := self._tracking.errors(self._wanted, motion):
+        if errors := self._tracking.errors(self._wanted, motion, step.gait.frequency):
             info["tracking_error"], info["yaw_error"] = errors
         if feet_down := sum(step.contacts):
             info["foot_slip"] = sum(step.foot_slips) / feet_down
@@ -173,6 +177,9 @@ def _check_commands(arguments: QuadrupedArguments) -> None:
             raise EnvError(
                 f"The command {command} exceeds max_command, {list(arguments.max_command)}."
             )
+        least = np.multiply(arguments.dead_zone, arguments.max_command)
+        if any(command) and (np.abs(command) <= least).all():
+            warn_once("The command %s is within dead_zone, so the robot will stand.", str(command))
 
 
 def _style_rows(given: QuadrupedArguments, controller: Controller) -> list[tuple[float, Style]]:

@@ -59,6 +59,13 @@ def test_a_skill_keeps_the_robot_and_resumes_as_it_began(own_robot, skill):
     assert loading.reapply_file(config, str(own_robot), skill).model_dump() == config.model_dump()
 
 
+def test_a_skill_over_a_stored_run_resumes_as_it_began():
+    stored = str(pretrained_folder("a1_walk") / "config.yaml")
+    config = loading.load(stored, skill="getup")
+    assert config.noise_correlation > 0
+    assert loading.reapply_file(config, stored, "getup").model_dump() == config.model_dump()
+
+
 def test_a_resumed_run_follows_an_edit_of_what_its_skill_multiplies(own_robot):
     config = loading.load(own_robot, skill="run")
     own_robot.write_text(own_robot.read_text().replace("[0.5, 0.2, 0.7]", "[0.4, 0.2, 0.7]"))
@@ -334,9 +341,15 @@ def test_the_gaits_begin_with_the_robots_own():
 
 
 def test_a_skill_names_the_arguments_that_it_replaces(tmp_path, caplog):
-    (tmp_path / "dog.yaml").write_text("base: a1_walk\nenv_args: {action_scale: 1, substeps: 4}\n")
+    own = "{action_scale: 1, substeps: 4, reward_weights: {slip: -1, bounce: -1}}"
+    (tmp_path / "dog.yaml").write_text(f"base: a1_walk\nenv_args: {own}\n")
     assert loading.load(tmp_path / "dog.yaml", skill="run").env_args["substeps"] == 6
-    assert "replaces your action_scale. " in caplog.text
+    assert "replaces your action_scale, reward_weights.slip. " in caplog.text
+
+
+def test_a_route_within_the_dead_zone_gets_a_warning(caplog):
+    task("run", commands=[[1, 0, 0, 0], [1, 0.2, 0, 0], [1, 0.14, 0, 0]]).close()
+    assert caplog.text.count("dead_zone") == 1 and "[0.14, 0.0, 0.0]" in caplog.text
 
 
 @pytest.mark.parametrize(

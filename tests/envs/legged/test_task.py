@@ -16,7 +16,7 @@ from envs.legged.arguments import PER_JOINT, QuadrupedArguments
 from envs.legged.control import Control
 from envs.legged.fitting.fit import fit
 from envs.legged.physics.bullet import Ground
-from envs.legged.tasks import commands
+from envs.legged.tasks.tracking import Tracking
 from envs.legged.terrain import TOP_LEVEL, LevelJudge, make_surface
 from tests.envs.legged.calm import CALM
 from tests.envs.legged.generated import quadruped
@@ -166,13 +166,15 @@ def test_each_condition_changes_the_motion(change):
     assert np.abs(angles[0] - angles[1]).max() > 0.01
 
 
-def test_errors_average_over_a_stride_and_skip_the_second_after_a_change():
-    tracking = commands.Tracking(
-        stride_steps=20, controller=SimpleNamespace(period=0.02, ramp_seconds=0.3)
-    )
+@pytest.mark.parametrize("frequency", [2, 2.5])
+def test_errors_average_over_a_stride_and_skip_the_second_after_a_change(frequency):
+    styles = SimpleNamespace(frequencies=(2, 3))
+    tracking = Tracking(SimpleNamespace(period=0.02, ramp_seconds=0.3, styles=styles))
     errors = [
         tracking.errors(
-            (1.0 if step < 100 else 0.7, 0, 0), (0.7 + math.sin(step * math.pi / 10), 0.4, -0.2)
+            (1.0 if step < 100 else 0.7, 0, 0),
+            (0.7 + math.sin(math.tau * frequency * 0.02 * step), 0.4, -0.2),
+            frequency,
         )
         for step in range(200)
     ]
