@@ -47,9 +47,13 @@ def _export(arguments: list[str]) -> None:
     from agents.export.writing import export, getting_up_skill, needs_environment
     from agents.runs.opening import unnamed_code
     from configs import idle
+    from envs.effects import require_effect
+    from envs.our_tasks import OUR_TASKS
 
     run = policy_flags.chosen_run(FLAGS)
     config = run.adjusted(overrides)
+    if overrides and config.env in OUR_TASKS:  # Another task need not be installed for an export.
+        require_effect([config], overrides)
     if FLAGS.format != "original":  # That format stores the settings of training too.
         idle.warn_in_playback(config)
     idle.warn_if_given(

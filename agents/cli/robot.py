@@ -2,6 +2,7 @@
 
 Usage: minitaur-robot FILE --out=FILE.yaml [--forward=AXIS] [--up=AXIS] [--scale=X] [--mass=KG]
            [--servos] [--stiffness=X] [--damping=X] [--torque_limit=X] [--speed_limit=X]
+           [--rotor_inertia=X] [--joint_friction=X] [--joint_damping=X]
 
 FILE is a URDF, an MJCF file, or a xacro file, whose arguments may follow as in name:=value. The
 command also lets the robot stand in simulation, and saves a picture beside the config.

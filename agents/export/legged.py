@@ -102,20 +102,29 @@ class Robot:
             meanings["heights"] = (
                 "m from a foot's underside up to the ground, at points that lie "
                 f"{', '.join(map(format, scan.points))} m ahead of that foot along the trunk's "
-                f"heading. Each point has a number for the feet {', '.join(controller.legs)}, in "
+                f"heading. Each point has a number for the feet {', '.join(self.body.legs)}, in "
                 "that order. Give 0 or NaN where the ground is not known."
             )
         return meanings
 
     def require_same_joints(self, other: Self) -> None:
         """Two policies share a controller only if they have the same robot and timing."""
-        mine, theirs = (dict(each.arguments) | each.interface() for each in (self, other))
-        layout = "joint_names", "pose", "held", "axes", "servos", "control_period"
-        for key in (*layout, "mass", "scale", "torque_limit", "speed_limit"):
-            if mine[key] != theirs[key]:
+        theirs = other._traits()
+        for key, value in self._traits().items():
+            if value != theirs[key]:
                 raise ConfigError(
                     f"The run under --getup differs in its {key}. Train both from one config."
                 )
+
+    def _traits(self) -> dict[str, Any]:
+        given, interface = self.arguments, self.interface()
+        layout = "joint_names", "pose", "held", "axes", "servos", "control_period"
+        return {key: interface[key] for key in layout} | {
+            "mass": round(self.body.whole.kilograms, 3),
+            "shape": self.body.feet.round(4).tolist(),
+            "torque_limit": given.per_joint(given.torque_limit).tolist(),
+            "speed_limit": given.per_joint(given.speed_limit).tolist(),
+        }
 
 
 def robot_of(config: Config, trusts_environment: bool) -> Robot | None:

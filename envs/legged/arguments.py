@@ -97,9 +97,21 @@ _PRACTISED = Needs(_PUSHED.condition, _PUSHED.holds, is_stored=True)
 _FADING = Needs("torque_fade is above 0", lambda task: task.torque_fade != 0, is_stored=True)
 _DRAWN = Needs("commands is random", lambda task: task.commands == "random", is_stored=True)
 _STYLED = Needs("gaits names some", lambda task: task.gaits)
-_UNSTYLED = Needs("gaits names none", lambda task: not task.gaits, is_stored=True)
+_USUAL = Needs(
+    "gaits names none, or begins with it", lambda task: task.gaits[:1] in ((), (task.gait,))
+)
+_WALKING = Needs(
+    "the robot walks, and this one gets up",
+    lambda task: not isinstance(task, GettingUpArguments),
+    is_stored=True,
+)
 _SEEING = Needs("sees_ground is true", lambda task: task.sees_ground)
 _GROWING = Needs("growth is above 0", lambda task: task.growth)
+_GROWABLE = Needs(
+    "first_speed is below 1, or terrains includes more than flat",
+    lambda task: task.first_speed < 1 or set(task.terrains) != {"flat"},
+    is_stored=True,
+)
 _BUILT = Needs(
     "mjcf is left out, since that model has its own", lambda task: not task.mjcf, is_stored=True
 )
@@ -146,8 +158,8 @@ class QuadrupedArguments(RobotArguments):
     leg_length: Positive
     step_height: Positive
     step_frequency: Annotated[Number, pydantic.Field(ge=0.1)]
-    load_shift: NonNegative
-    max_command: tuple[NonNegative, NonNegative, NonNegative]
+    load_shift: Annotated[NonNegative, _WALKING]
+    max_command: Annotated[tuple[NonNegative, NonNegative, NonNegative], _WALKING]
     push_speed: NonNegative
 
     speed_limit: Annotated[PerJoint | None, _FADING] = None
@@ -162,18 +174,18 @@ class QuadrupedArguments(RobotArguments):
     substeps: Annotated[Count, pydantic.Field(le=MAX_SUBSTEPS)] = 4
     action_scale: Positive = 0.5
     limit_targets: Flag = True
-    gait: Annotated[str | None, _UNSTYLED] = None  # By default, the first that is for these legs.
-    turn_stride: Positive | None = None  # Multiplies the strides that a turn asks for.
+    gait: Annotated[str | None, _USUAL, _WALKING] = None  # By default, the first for these legs.
+    turn_stride: Annotated[Positive | None, _WALKING] = None  # Multiplies a turn's strides.
     # The strides by which the targets sweep ahead of the feet, since soft motors lag by that much.
-    sweep_lead: Annotated[Number, pydantic.Field(ge=-0.25, le=0.25)] = 0.125
+    sweep_lead: Annotated[Number, pydantic.Field(ge=-0.25, le=0.25), _WALKING] = 0.125
     # The seconds by which all of the gait runs ahead of the footfalls that the clock asks for.
-    lead_seconds: Annotated[NonNegative, pydantic.Field(le=0.2)] = 0.0
-    ramp_seconds: Annotated[Positive, pydantic.Field(le=5)] = 0.3
-    dead_zone: Annotated[NonNegative, pydantic.Field(le=0.5)] = 0.05
-    settle_seconds: Annotated[NonNegative, pydantic.Field(le=10)] = 0.5
+    lead_seconds: Annotated[NonNegative, pydantic.Field(le=0.2), _WALKING] = 0.0
+    ramp_seconds: Annotated[Positive, pydantic.Field(le=5), _WALKING] = 0.3
+    dead_zone: Annotated[NonNegative, pydantic.Field(le=0.5), _WALKING] = 0.05
+    settle_seconds: Annotated[NonNegative, pydantic.Field(le=10), _WALKING] = 0.5
     catch_rate: NonNegative = 0.0  # A standing robot that sways faster, in rad/s, steps again.
     commands: CommandSource = "random"
-    full_stick: Annotated[Share, _DRAWN] = 0.15
+    full_stick: Annotated[Share, _DRAWN, _WALKING] = 0.15
 
     quickening: NonNegative = 0.0  # The share by which the stride is quicker at full speed.
     gaits: Annotated[tuple[str, ...], _LISTED] = ()  # Those among which a command chooses.
@@ -184,9 +196,10 @@ class QuadrupedArguments(RobotArguments):
     dropout: Annotated[Share, _SEEING] = 0.05  # The share of the heights that read zero.
     self_collision: Flag = False
 
-    growth: Share = 0.0  # The share of a run in which terrain and commands grow to their full size.
-    first_speed: Annotated[Share, _GROWING] = 1.0  # The forward commands' first share of theirs.
-    steered: Annotated[Share, _on("stairs")] = 0.0  # The share of episodes that head for the steps.
+    # The share of a run in which terrain and commands grow to their full size.
+    growth: Annotated[Share, _GROWABLE] = 0.0
+    first_speed: Annotated[Share, _GROWING, _DRAWN] = 1.0  # Of the forward commands' full size.
+    steered: Annotated[Share, _on("stairs"), _DRAWN] = 0.0  # Episodes that head for the steps.
 
     reward_weights: dict[str, Number] = pydantic.Field(default_factory=dict)
     reward_file: str | None = None

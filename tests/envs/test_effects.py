@@ -27,6 +27,10 @@ def check(name, overrides):
             "env_args.physics=mujoco env_args.mjcf=a1.xml env_args.mass=20",
             "env_args.mjcf=null",
         ),
+        ("a1_walk", "env_args.push_speed=0 env_args.push_practice=2", "env_args.push_speed=1"),
+        ("a1_walk", "env_args.growth=0.5", "env_args.terrains=rough"),
+        ("a1_stairs", "env_args.commands=tour env_args.steered=1", "env_args.commands=random"),
+        ("a1_gaits", "env_args.gait=pace", "env_args.gaits=[pace,trot]"),
         ("camera_reach", "max_length=100", "env_args.max_episode_steps=100"),
         (WALKING, f"{SERVOS} env_args.motor_kp=2", SERVOS.replace("false", "true")),
         (
@@ -56,6 +60,12 @@ def test_an_argument_is_refused_until_it_has_an_effect(name, idle, cure):
         check(name, idle)
     settings = dict(text.split("=") for text in f"{idle} {cure}".split())
     check(name, " ".join(map("=".join, settings.items())))
+
+
+def test_what_only_shapes_a_walk_is_refused_for_getting_up():
+    check("a1_walk", "env_args.dead_zone=0.1")
+    with pytest.raises(configs.ConfigError, match="no effect unless the robot walks"):
+        check("a1_getup", "env_args.dead_zone=0.1")
 
 
 def test_a_mapping_gives_its_keys():

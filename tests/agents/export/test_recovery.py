@@ -49,10 +49,12 @@ def test_it_gets_up_as_the_tasks_own_controller_does(servos, tmp_path):
             assert status == Status.GETTING_UP and not stiffness.any() and damping.all()
         control, random = GettingUpControl(controller, 0.0), np.random.default_rng(0)
         policy.reset()
-        for roll in np.linspace(3, 0.35, 30):
+        for tilt in [*np.linspace(3, 0.35, 30), *[0.35] * 60]:
+            side = random.uniform(0, math.tau)
+            leaning = math.sin(tilt) * np.array([math.cos(side), math.sin(side)])
             sensed = {
                 "gyro": random.normal(0, 0.5, 3),
-                "gravity": (0, math.sin(roll), -math.cos(roll)),
+                "gravity": (*leaning, -math.cos(tilt)),
                 "angles": random.normal(controller.pose, 0.4),
                 "speeds": random.normal(0, 2, 12),
             }
@@ -61,6 +63,7 @@ def test_it_gets_up_as_the_tasks_own_controller_does(servos, tmp_path):
             observation = np.hstack([np.subtract(t.read(state, control), t.zero) for t in terms])
             expected = control.act(policy.act([observation])[0].tolist())
             np.testing.assert_allclose(theirs.step(Mode.WALK, **sensed)[0], expected, atol=5e-4)
+        assert control.stage == [1]
 
 
 @pytest.mark.slow
@@ -98,16 +101,23 @@ def test_it_gives_up_after_ten_seconds_and_stays_limp(both):
 
 def test_policies_that_do_not_go_together_are_refused(tmp_path, capsys, caplog):
     slower = untrained(tmp_path, A1 | {"control_period": 0.025, "substeps": 4})
+    heavier = untrained(tmp_path / "heavier", A1 | {"mass": 20})
     walk, getup = map(pretrained_folder, ("a1_walk", "a1_getup"))
     for run, format, other, cause in (
         (walk, "c", walk, "no controller that gets up"),
         (getup, "c", getup, "a legged robot that walks"),
         (slower, "c", getup, "differs in its control_period"),
+        (heavier, "c", getup, "differs in its mass"),
         (walk, "tflite", getup, "only c, onnx and json"),
     ):
         assert export(run, format, tmp_path / "out", f"--getup={other}") != 0
         assert cause in capsys.readouterr().err + caplog.text
         assert not (tmp_path / "out").exists()
+
+
+def test_an_argument_without_effect_is_refused(tmp_path, capsys, caplog):
+    assert export(pretrained_folder("a1_gaits"), "c", tmp_path, "--set=env_args.gait=pace") != 0
+    assert "has no effect" in capsys.readouterr().err + caplog.text
 
 
 @pytest.mark.parametrize("trouble", [{"gait": 4}, {"gait": -1}, {"height": math.nan}])
