@@ -4,9 +4,9 @@ import time
 
 from absl import logging
 
-from agents.runs.checkpoints import Checkpoint
+from agents.runs.checkpoints import BEST, Checkpoint
 from agents.runs.errors import RunError
-from agents.runs.opening import SavedRun
+from agents.runs.opening import PRETRAINED, SavedRun
 
 LOOK_SECONDS = 1.0
 
@@ -17,6 +17,8 @@ class WatchedRun:
     def __init__(self, run: SavedRun, name: str | None) -> None:
         self._run, self._name = run, name
         self._is_followed = name in (None, "latest", "best") and not run.is_original
+        will_be_judged = run.config.eval_episodes and run.folder.parent != PRETRAINED
+        self._pattern = f"{BEST}.npz" if name == "best" and will_be_judged else "model.ckpt-*"
         self._files: set[tuple[str, int]] = set()
         self._next_look = 0.0
 
@@ -46,7 +48,7 @@ class WatchedRun:
     def _has_changed(self) -> bool:
         before = self._files
         try:
-            paths = self._run.folder.glob("model.ckpt-*")
+            paths = self._run.folder.glob(self._pattern)
             self._files = {(path.name, path.lstat().st_mtime_ns) for path in paths}
         except FileNotFoundError:  # The trainer has just removed an old one.
             return False

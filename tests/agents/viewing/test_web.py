@@ -180,6 +180,15 @@ def test_each_new_checkpoint_is_taken_up(start, server, tmp_path, monkeypatch):
     assert status["driving"] is None
 
 
+def test_the_best_checkpoint_is_awaited(tmp_path):
+    source = open_run(pretrained_folder("hopper_fast"))
+    shutil.copytree(source.folder, tmp_path / "run")
+    best = dataclasses.replace(source.checkpoint(), step=7, score=1.0)
+    with mock.patch.object(watched, "time") as clock:
+        clock.sleep = lambda _: checkpoints.write(best, tmp_path / "run/model.ckpt-best.npz")
+        assert watched.WatchedRun(open_run(tmp_path / "run"), "best").first().step == 7
+
+
 def test_other_sites_get_nothing(server):
     for path in ("/steering", "/scene"):
         for origin in ("http://other.invalid", "http://127.0.0.1:1", "null"):
