@@ -27,7 +27,8 @@ class OnlyWith:
 
     @classmethod
     def equal(cls, key: str, value: object) -> Self:
-        return cls(f"{key} is {str(value).lower()}", lambda config: getattr(config, key) == value)
+        typed = "null" if value is None else str(value).lower()
+        return cls(f"{key} is {typed}", lambda config: getattr(config, key) == value)
 
     @classmethod
     def positive(cls, key: str) -> Self:

@@ -21,7 +21,7 @@ def test_a_preset_does_not_warn(name, caplog):
         ),
         ("pendulum", "objective=clipped kl_target=0.01", "'kl_target' has no effect unless"),
         ("pendulum", "clip_ratio=0.1", "'clip_ratio' has no effect unless objective is clipped"),
-        ("pendulum", "eval_share=0.1 eval_every=9", "unless eval_every is none"),
+        ("pendulum", "eval_share=0.1 eval_every=9", "unless eval_every is null"),
         ("pendulum", "eval_episodes=0 eval_video=true eval_every=9", "'eval_every', 'eval_video'"),
         ("pendulum", "network=linear value_layers= activation=elu", "unless there are hidden"),
         ("pendulum", "network=recurrent gru_units=4 policy_layers=8", "does not replace"),
