@@ -1,11 +1,12 @@
 # The skill `getup`.
 env: GettingUpEnv-v0
-steps: 1.4e6
+steps: 1.6e6
+train_length: 175  # Standing on teaches little.
 eval_episodes: 4
 learning_rate: 2e-4  # Correlated noise makes each update move the policy further.
 init_logstd: -0.7
 noise_correlation: 0.7
-discount: 0.98
+discount: 0.99
 env_args:
   self_collision: true
   start_roll: [-180, 180]
