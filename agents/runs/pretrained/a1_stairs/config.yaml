@@ -93,6 +93,7 @@ env_args:
     action_change: -0.05
     fidget: -0.5
     collision: -0.3
+    alive: 0.5
   sees_ground: true
   terrains:
   - flat
@@ -119,9 +120,10 @@ env_args:
   mass: null
   torque_fade: 0.55
   servos: false
-  controller: robot/controller-0ce4bf19df1ffc09.json
+  controller: robot/controller-966fab957fe2d041.json
   control_period: 0.02
   limit_targets: true
+  gait: null
   turn_stride: 1.0
   ramp_seconds: 0.3
   dead_zone: 0.05
@@ -166,13 +168,14 @@ env_args:
   push_interval:
   - 4.0
   - 9.0
+  push_practice: 1.0
   bump_height: 0.125
   slope: 15.0
   physics: pybullet
   mjcf: null
 max_length: 1000
 train_length: null
-steps: 1600000
+steps: 2600000
 num_agents: 16
 seed: 101
 use_gpu: false
@@ -246,8 +249,8 @@ value_buckets: 64
 value_bucket_width: 1.0
 policy_optimizer: AdamOptimizer
 value_optimizer: AdamOptimizer
-policy_lr: 0.0006
-value_lr: 0.0006
+policy_lr: 0.0003
+value_lr: 0.0003
 lr_schedule: linear
 update_epochs_policy: 4
 update_epochs_value: 4
