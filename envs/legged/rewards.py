@@ -177,7 +177,8 @@ def timing(step: Step) -> float:
 
 
 def upright(step: Step) -> float:
-    return (1 - step.gravity[2]) / 2
+    """It grows with the angle. A cosine would pay nothing for the first degrees off the back."""
+    return math.atan2(math.hypot(step.gravity[0], step.gravity[1]), step.gravity[2]) / math.pi
 
 
 def risen(step: Step) -> float:
