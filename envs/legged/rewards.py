@@ -177,8 +177,7 @@ def timing(step: Step) -> float:
 
 
 def upright(step: Step) -> float:
-    """It grows with the angle. A cosine would pay nothing for the first degrees off the back."""
-    return math.atan2(math.hypot(step.gravity[0], step.gravity[1]), step.gravity[2]) / math.pi
+    return (1 - step.gravity[2]) / 2
 
 
 def risen(step: Step) -> float:
