@@ -1,10 +1,12 @@
 # The skill `gaits`. {times: X} multiplies the value in the robot's config.
-steps: 2e6
+steps: 3e6
 learning_rate: 2.5e-4
-discount: 0.98
+discount: 0.985
 env_args:
   gaits: [trot, walk, pace, bound]
   frequency_range: [0.8, 1.15]
+  height_range: [-0.15, 0]  # Any higher, a loaded robot tips over as it brakes.
+  push_practice: 2
   # The slowest stride cannot be long enough for more, and a pace topples if it goes sideways faster.
   max_command: {times: [0.75, 0.5, 1]}
   stiffness: {times: 1.35}  # Softer legs drag their feet.
