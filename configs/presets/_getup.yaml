@@ -4,8 +4,9 @@ steps: 1.6e6
 train_length: 175  # Standing on teaches little.
 eval_episodes: 4
 learning_rate: 2e-4  # Correlated noise makes each update move the policy further.
-init_logstd: -0.7
-noise_correlation: 0.7
+# With less noise, a robot on its back may never find out how to roll over.
+init_logstd: -0.35
+noise_correlation: 0.9
 discount: 0.99
 env_args:
   self_collision: true

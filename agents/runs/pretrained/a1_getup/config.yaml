@@ -181,8 +181,8 @@ env_args:
   mjcf: null
   pull: 0.6
 max_length: 1000
-train_length: null
-steps: 1400000
+train_length: 175
+steps: 1600000
 num_agents: 16
 seed: 101
 use_gpu: false
@@ -221,10 +221,10 @@ conv_strides:
 - 2
 image_features: 128
 init_mean_factor: 0.01
-init_logstd: -0.7
+init_logstd: -0.35
 action_squash: none
 temperature: 1.0
-noise_correlation: 0.7
+noise_correlation: 0.9
 sde_every: null
 collect: rollouts
 act_in: auto
@@ -236,7 +236,7 @@ normalize_observ: when_acting
 reward_shift: 0.0
 normalize_reward: return
 reward_scale: 1.0
-discount: 0.98
+discount: 0.99
 gae_lambda: 0.92
 value_target: lambda
 time_limit: bootstrap
