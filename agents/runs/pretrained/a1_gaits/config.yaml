@@ -71,10 +71,6 @@ env_args:
   leg_length: 0.4
   step_frequency: 3.1
   load_shift: 1.1
-  max_command:
-  - 0.75
-  - 0.35
-  - 1
   push_speed: 0.5
   payload:
   - 0
@@ -93,7 +89,7 @@ env_args:
     action_change: -0.05
     fidget: -0.5
     collision: -0.5
-    alive: 0.5
+    alive: 1.0
     shortfall: -0.5
     timing: 1.5
     footfall: 0.0
@@ -102,6 +98,17 @@ env_args:
   - walk
   - pace
   - bound
+  frequency_range:
+  - 0.8
+  - 1.15
+  height_range:
+  - -0.15
+  - 0
+  push_practice: 2
+  max_command:
+  - 0.75
+  - 0.25
+  - 1.0
   stiffness:
   - 32.4
   - 32.4
@@ -117,7 +124,7 @@ env_args:
   mass: null
   torque_fade: 0.55
   servos: false
-  controller: robot/controller-c058f8788832b67a.json
+  controller: robot/controller-924ac38f15563635.json
   control_period: 0.02
   action_scale: 0.5
   limit_targets: true
@@ -130,12 +137,6 @@ env_args:
   commands: random
   full_stick: 0.15
   quickening: 0.0
-  frequency_range:
-  - 0.75
-  - 1.15
-  height_range:
-  - -0.15
-  - 0.05
   styles: random
   sees_ground: false
   dropout: 0.05
@@ -168,7 +169,6 @@ env_args:
   push_interval:
   - 4.0
   - 9.0
-  push_practice: 1.0
   terrains:
   - flat
   bump_height: 0.125
@@ -179,7 +179,7 @@ env_args:
   mjcf: null
 max_length: 1000
 train_length: null
-steps: 2000000
+steps: 3000000
 num_agents: 16
 seed: 101
 use_gpu: false
@@ -233,7 +233,7 @@ normalize_observ: when_acting
 reward_shift: 0.0
 normalize_reward: return
 reward_scale: 1.0
-discount: 0.98
+discount: 0.985
 gae_lambda: 0.92
 value_target: lambda
 time_limit: bootstrap
@@ -253,8 +253,8 @@ value_buckets: 64
 value_bucket_width: 1.0
 policy_optimizer: AdamOptimizer
 value_optimizer: AdamOptimizer
-policy_lr: 0.0006
-value_lr: 0.0006
+policy_lr: 0.00025
+value_lr: 0.00025
 lr_schedule: linear
 update_epochs_policy: 4
 update_epochs_value: 4
