@@ -22,6 +22,7 @@ env_args:
     risen: 1
     posed: 2
     planted: 0.5
+    pitch: -2.5
     thrash: -0.0006
     wobble: -0.005
     action_size: -0.04

@@ -196,6 +196,11 @@ def planted(step: Step) -> float:
     return risen(step) * share
 
 
+def pitch(step: Step) -> float:
+    """Without this, a robot leaves its back by a headstand, and not by rolling to a side."""
+    return step.gravity[0] ** 2
+
+
 def thrash(step: Step) -> float:
     return (math.hypot(*step.speeds) / step.scale.rate) ** 2
 
@@ -218,7 +223,7 @@ WEIGHTS: dict[Term, float] = {
     collision: -0.5,
     # A biped's config and the skills turn these on.
     **dict.fromkeys((alive, rest, twist, crowding, shortfall, timing), 0.0),
-    **dict.fromkeys((upright, risen, posed, planted, thrash), 0.0),
+    **dict.fromkeys((upright, risen, posed, planted, pitch, thrash), 0.0),
 }
 
 
