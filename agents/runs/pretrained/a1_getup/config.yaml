@@ -102,6 +102,7 @@ env_args:
     risen: 1.0
     posed: 2.0
     planted: 0.5
+    pitch: -2.5
     thrash: -0.0006
     velocity: 0.0
     turning: 0.0
