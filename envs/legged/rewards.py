@@ -197,7 +197,7 @@ def planted(step: Step) -> float:
 
 
 def pitch(step: Step) -> float:
-    """Without this, a robot leaves its back by a headstand, and not by rolling to a side."""
+    """It makes a roll to the side cheaper than a headstand as a way off the back."""
     return step.gravity[0] ** 2
 
 

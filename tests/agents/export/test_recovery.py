@@ -85,8 +85,8 @@ def test_the_compiled_c_gets_up_after_a_fall_and_walks_on(both, physics):
         return True
 
     with Rig(**A1 | changes) as rig:
-        for roll in (math.pi, 1.6):  # From flat on its back, it jams in about one try in four.
-            assert any(recovers(rig, roll, seed) for seed in range(5))
+        for roll in (math.pi, 1.6):  # It jams now and then.
+            assert sum(recovers(rig, roll, seed) for seed in range(3)) >= 2
 
 
 def test_it_gives_up_after_ten_seconds_and_stays_limp(both):

@@ -306,6 +306,15 @@ def test_a_robot_on_its_back_has_not_got_up_and_one_that_stands_has(physics):
             assert info["standing"] and info["got_up"] is is_in_time
 
 
+@pytest.mark.parametrize(("tilt", "share"), [((math.pi / 2, 0), 0), ((0, math.pi / 4), 0.5)])
+def test_getting_up_charges_for_pitch_and_not_for_roll(tilt, share):
+    with task("getup") as env:
+        env.reset(seed=0)
+        env._state = env._physics.place((0, 0, 50), 0, env.body.pose, tilt)
+        weight = env.arguments.reward_weights["pitch"]
+        assert env.step(NO_ACTION)[-1]["reward_pitch"] / weight == pytest.approx(share, abs=0.05)
+
+
 @pytest.mark.parametrize("physics", ["pybullet", "mujoco"])
 def test_legs_that_collide_do_not_cross(physics):
     gaps, targets = {}, np.array(A1["pose"]["front_left"] * 4) * np.tile([0, 1, 1], 4)
