@@ -116,11 +116,13 @@ env_args:
   mass: null
   torque_fade: 0.55
   servos: false
-  controller: robot/controller-28a897473e86c0d3.json
+  controller: robot/controller-03524cd1802aad4c.json
   control_period: 0.02
   limit_targets: true
+  gait: null
   turn_stride: 1.0
   dead_zone: 0.05
+  catch_rate: 0.0
   commands: random
   full_stick: 0.15
   gaits: []
@@ -160,6 +162,7 @@ env_args:
   push_interval:
   - 4.0
   - 9.0
+  push_practice: 1.0
   terrains:
   - flat
   bump_height: 0.125
@@ -168,7 +171,6 @@ env_args:
   slope: 15.0
   physics: pybullet
   mjcf: null
-  catch_rate: 0.0
 max_length: 1000
 train_length: null
 steps: 1500000
