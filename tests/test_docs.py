@@ -64,7 +64,7 @@ def anchors(page):
 def test_links_between_pages_lead_somewhere():
     links = [
         (page.parent / file if file else page, anchor)
-        for page in FILES
+        for page in (*FILES, ROOT / "CHANGELOG.md")
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text("utf-8"))
     ]
     assert links
