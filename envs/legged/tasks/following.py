@@ -10,7 +10,7 @@ from envs.arguments import takes
 from envs.errors import EnvError
 from envs.legged import rewards
 from envs.legged.arguments import QuadrupedArguments
-from envs.legged.controller import USUAL, Command, Controller, Style
+from envs.legged.controller import STAND, USUAL, Command, Controller, Style
 from envs.legged.height_scan import MapErrors, true_heights
 from envs.legged.observations import GRAVITY_NOISE, GYRO_NOISE
 from envs.legged.physics import State
@@ -37,6 +37,7 @@ class QuadrupedEnv(LeggedEnv):
     def __init__(self, arguments: QuadrupedArguments) -> None:
         _check_commands(arguments)
         super().__init__(arguments, _inputs(arguments))
+        _warn_of_dead_zone(arguments, self.controller)
         self._style_rows = _style_rows(arguments, self.controller)
         self._level_judge = LevelJudge(self.control_period, self._scale.speed)
         share = KNEELING_HEIGHT if self.body.has_soles else FALLEN_HEIGHT
@@ -177,8 +178,12 @@ def _check_commands(arguments: QuadrupedArguments) -> None:
             raise EnvError(
                 f"The command {command} exceeds max_command, {list(arguments.max_command)}."
             )
-        least = np.multiply(arguments.dead_zone, arguments.max_command)
-        if any(command) and (np.abs(command) <= least).all():
+
+
+def _warn_of_dead_zone(given: QuadrupedArguments, controller: Controller) -> None:
+    for _, forward, left, turn in () if isinstance(given.commands, str) else given.commands:
+        command = [forward, left, turn]
+        if any(command) and controller.accepted((forward, left, turn)) == STAND:
             warn_once("The command %s is within dead_zone, so the robot will stand.", str(command))
 
 
