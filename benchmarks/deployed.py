@@ -4,6 +4,7 @@ Usage: python -m benchmarks.deployed [--physics=mujoco | --mjcf=FILE] RUN_OR_PRE
 
 In each episode the robot sinks down, stands up, and then gets the task's commands, noise and
 pushes. Episode N has the seed `--seed` + N. A robot that does not stand up counts as fallen.
+With --trick it walks at half speed, is asked for that trick, and has to walk on after it.
 """
 
 import copy
@@ -21,16 +22,19 @@ import numpy as np
 from absl import app, flags
 from numpy.typing import ArrayLike
 
+from agents.export.additions import Additions
 from agents.export.writing import export
 from agents.runs.opening import open_policy
 from envs.legged import QuadrupedEnv
+from envs.legged.clip.motion import Motion
 from envs.legged.controller.data import STAND
 from envs.legged.controller.modes import Mode, Status
+from envs.legged.controller.tricks import PATIENCE_SECONDS
 from envs.legged.physics import Placement, State
 from envs.legged.tasks.following import Following
 from envs.vector.batch_task import BatchStep
 
-SINKING_SECONDS, RISING_SECONDS = 1.0, 4.0
+SINKING_SECONDS, RISING_SECONDS, WALKING_SECONDS = 1.0, 4.0, 3.0
 MOST_ROBOTS = 50  # At once, since each takes memory.
 NOMINAL = {
     "trunk_mass": 1,
@@ -127,6 +131,7 @@ class Rig:
         command: ArrayLike = STAND,
         seconds: float = 0.0,
         sensor: Callable[[dict[str, Any]], dict[str, Any]] = dict,
+        **inputs: int,
     ) -> np.ndarray:
         """Runs for one control period, or for so many seconds. Returns each robot's last status.
 
@@ -135,7 +140,7 @@ class Rig:
         commands = np.broadcast_to(command, (len(self._rows), 3))
         for _ in range(self._periods(seconds)):
             outputs = [
-                each.step(mode, command=commands[row], **sensor(self.readings(row)))
+                each.step(mode, command=commands[row], **sensor(self.readings(row)), **inputs)
                 for row, each in enumerate(self._controllers)
             ]
             *orders, statuses = map(np.array, zip(*outputs, strict=True))
@@ -162,6 +167,27 @@ class Rig:
                 break
         return infos
 
+    def perform(self, motion: Motion, trick: int = 1) -> np.ndarray:
+        """Whether each robot walks, performs the whole trick without a fault, and walks on."""
+        command = np.multiply((0.5, 0, 0), self.batch.controller.max_command)
+        is_well = self.drive(Mode.WALK, command, WALKING_SECONDS) == Status.WALK
+        periods = np.zeros(len(self._rows), int)
+        for _ in range(motion.last + self._periods(PATIENCE_SECONDS + 1)):
+            is_performing = self.drive(Mode.WALK, command, trick=trick) == Status.PERFORMING
+            periods += is_performing
+            if periods.any() and not is_performing.any():
+                break
+        start = self.batch.state.position
+        is_well &= self.drive(Mode.WALK, command, WALKING_SECONDS) == Status.WALK
+        walked = np.linalg.norm(self.batch.state.position - start, axis=1)
+        gave_up = abs(periods - self._periods(PATIENCE_SECONDS)) < 4
+        return (
+            is_well
+            & (walked > command[0] * WALKING_SECONDS / 2)
+            & (periods > motion.last)
+            & ~gave_up
+        )
+
     def _begin_episodes(self) -> None:
         randoms = [np.random.default_rng(self._seed + row) for row in self._rows]
         self.batch.reset(self._rows, randoms)
@@ -170,12 +196,28 @@ class Rig:
         return max(round(seconds / self.batch.controller.period), 1)
 
 
-def episodes(rig: Rig, exported: CompiledController, seed: int, seconds: float) -> list[Any]:
+def stand_up(rig: Rig, exported: CompiledController, seed: int) -> None:
     rig.connect(exported, seed)
     if not rig.body.has_soles:  # A biped starts from standing.
         rig.drive(Mode.PASSIVE, seconds=SINKING_SECONDS)
         rig.drive(Mode.STAND, seconds=RISING_SECONDS)
+
+
+def episodes(rig: Rig, exported: CompiledController, seed: int, seconds: float) -> list[Any]:
+    stand_up(rig, exported, seed)
     return rig.follow(seconds)
+
+
+def trick_row(source: str, trick: str, changes: dict[str, Any], count: int, seed: int) -> str:
+    run, checkpoint = open_policy(source)
+    added = Additions.of(None, [trick], False)
+    (performer,) = (pilot.deployment for pilot in added.tricks.values())
+    arguments = run.config.env_args | performer.arguments.model_dump(include={"extra_joints"})
+    with tempfile.TemporaryDirectory() as folder, Rig(count, **arguments | changes) as rig:
+        export(run, run.config, checkpoint, "c", Path(folder), additions=added)
+        stand_up(rig, CompiledController(Path(folder)), seed)
+        assert performer.motion
+        return f"{run.folder.name} with {trick}: {rig.perform(performer.motion).sum()} of {count}"
 
 
 def columns(played: list[list[dict[str, Any]]]) -> list[str]:
@@ -201,6 +243,10 @@ def main(arguments: list[str]) -> None:
     }
     changes = {} if given.varied else NOMINAL
     changes = changes | {name: value for name, value in chosen.items() if value is not None}
+    if given.trick:
+        for source in arguments[1:]:
+            print(trick_row(source, given.trick, changes, given.num_episodes, given.seed))
+        return
     print(HEADER)
     for source in arguments[1:]:
         run, checkpoint = open_policy(source)
@@ -220,6 +266,7 @@ def main(arguments: list[str]) -> None:
 if __name__ == "__main__":  # The tests import this file, and need no flags.
     flags.DEFINE_enum("physics", None, ["pybullet", "mujoco"], "The simulator.")
     flags.DEFINE_string("mjcf", None, "A maker's own model, which is played in MuJoCo.")
+    flags.DEFINE_string("trick", None, "A run whose clip each robot performs.")
     flags.DEFINE_float("delay", None, "Seconds before the targets reach the motors.")
     flags.DEFINE_float("payload", None, "Kilograms on the trunk.")
     flags.DEFINE_bool("varied", False, "Draws masses, motors, delays and payloads as in training.")

@@ -22,7 +22,7 @@ def main(name: str, first_seed: int, count: int) -> None:
     task = make(config.env, **config.env_args).unwrapped
     body, given = task.body, task.arguments
     gains, kinds = (given.stiffness[0], given.damping[0]), body.joints_per_leg
-    usual = np.array([given.per_joint(getattr(given, name))[:kinds] for name in QUANTITIES])
+    usual = np.array([given.per_joint(name)[:kinds] for name in QUANTITIES])
     print(f"Errors of the delay in ms, and in % of {', '.join(QUANTITIES)}, from hip to foot")
     for seed in range(first_seed, first_seed + count):
         random = np.random.default_rng(seed)

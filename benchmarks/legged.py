@@ -19,8 +19,9 @@ OVERRIDES = flags.DEFINE_multi_string("set", [], "key=value: changes a setting."
 EPISODES = flags.DEFINE_integer("num_episodes", 50, "For each case, in each simulator.")
 SEED = flags.DEFINE_integer("seed", 0, "Of the episodes.")
 _MEANS = {"tracking_error": "m/s", "yaw_error": "rad/s", "gait_match": "", "height_error": "m"}
-_MEANS |= dict.fromkeys(("at_speed_limit", "at_torque_limit"), "")
-_COUNTS = ("fell", "crossed", "got_up")
+_MEANS |= dict.fromkeys(("at_speed_limit", "at_torque_limit", "flight"), "")
+_MEANS |= {"joint_error": "rad", "foot_error": "m"}
+_COUNTS = ("fell", "crossed", "got_up", "completed")
 
 
 def cases(skill: str | None, given: Mapping[str, Any]) -> dict[str, dict[str, Any]]:

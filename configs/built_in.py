@@ -17,4 +17,5 @@ STOCK_PREFIX = "stock/"  # Before the id of PyBullet's own version of one of our
 # Every legged task requires these. A user's class cannot be asked whether it is one: a run is
 # opened and exported without importing its code, which may be untrusted or gone.
 LEGGED_ARGUMENTS = {"joints", "pose", "leg_length"}
+CLIP_STEPS = 10_000  # An episode ends with its clip, and no clip is as long as this.
 ONLY_OUR_ARGUMENTS = ("randomize", "vary_start", "top_paid_speed")

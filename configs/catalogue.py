@@ -10,6 +10,7 @@ ORIGINAL = "The original's, with its settings. Most take hours, and pybullet_min
 # A preset belongs to the first group that has a pattern for it.
 GROUPS = {
     "Tuned for PyBullet's tasks": ("hopper_demo", "*_fast", "*_robust", "*_kl"),
+    "Motions from a clip": ("a1_bow", "a1_jump", "*_mimic"),
     "Quadrupeds that follow a joystick (results in docs/legged.md and docs/skills.md)": (
         "a1_*",
         "minitaur_walk",

@@ -70,8 +70,8 @@ def with_anchored_files(config: Config) -> Config:
     return with_inherited(config, {"env_args": config.env_args | files}) if files else config
 
 
-def run_name(name_or_file: str, skill: str | None = None) -> str:
-    return find(name_or_file, Path()).stem + (f"_{skill}" if skill else "")
+def run_name(name_or_file: str, suffix: str | None = None) -> str:
+    return find(name_or_file, Path()).stem + (f"_{suffix}" if suffix else "")
 
 
 def preset_descriptions() -> dict[str, str]:

@@ -1,13 +1,14 @@
-"""A skill is a function from a quadruped's description to that of the same robot with the skill."""
+"""A skill is a function from a robot's description to that of the same robot with the skill."""
 
 import dataclasses
 import math
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 import pydantic
 
+from configs.built_in import CLIP_STEPS
 from configs.errors import ConfigError, warn_once
 from configs.kinds import Number
 from configs.request import Change, Request, applied, changes_of
@@ -15,29 +16,32 @@ from configs.request import Change, Request, applied, changes_of
 # A servo's gains are fixed, and its config has the others to suit them.
 _SERVOS_OWN = ("stiffness", "damping", "action_scale", "sweep_lead", "target_speed", "effort")
 _SIZES = ("stiffness", "damping", "substeps", "step_height", "step_frequency", "max_command")
+_SIZES += ("push_speed",)
 
 
 @dataclasses.dataclass(frozen=True)
-class Quadruped:
+class Walker:
     """The arguments by which a skill is sized, and what it sets whatever the robot."""
 
-    joints: Annotated[dict[str, Any], pydantic.Field(min_length=4, max_length=4)]
+    joints: dict[str, Any]
     stiffness: Number | list[Number]
     damping: Number | list[Number]
     substeps: int
     step_height: Number
     step_frequency: Number
     max_command: tuple[Number, Number, Number]
+    push_speed: Number
     gait: str | None = None
     servos: bool = False
 
     task: str = ""  # In place of the one that walks.
     settings: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     arguments: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    # They are added to the robot's. With none, the task has its own in place of those.
     weights: Mapping[str, float] = dataclasses.field(default_factory=dict)
 
 
-def run(robot: Quadruped) -> Quadruped:
+def run(robot: Walker) -> Walker:
     return dataclasses.replace(
         _firmer(robot),
         max_command=_times(robot.max_command, [3, 1, 1]),
@@ -68,7 +72,7 @@ def run(robot: Quadruped) -> Quadruped:
     )
 
 
-def gaits(robot: Quadruped) -> Quadruped:
+def gaits(robot: Walker) -> Walker:
     usual_first = sorted(["trot", "walk", "pace", "bound"], key=lambda gait: gait != robot.gait)
     return dataclasses.replace(
         _firmer(robot),
@@ -98,7 +102,7 @@ def gaits(robot: Quadruped) -> Quadruped:
     )
 
 
-def stairs(robot: Quadruped) -> Quadruped:
+def stairs(robot: Walker) -> Walker:
     return dataclasses.replace(
         _firmer(robot),
         step_frequency=_times(robot.step_frequency, 0.75),
@@ -130,7 +134,7 @@ def stairs(robot: Quadruped) -> Quadruped:
     )
 
 
-def getup(robot: Quadruped) -> Quadruped:
+def getup(robot: Walker) -> Walker:
     for_moving = (
         "velocity",
         "turning",
@@ -186,8 +190,35 @@ def getup(robot: Quadruped) -> Quadruped:
     )
 
 
-SKILLS: dict[str, Callable[[Quadruped], Quadruped]] = {
-    skill.__name__: skill for skill in (run, gaits, stairs, getup)
+def clip(robot: Walker) -> Walker:
+    # A biped has to learn to balance in every pose of its clip.
+    is_biped = len(robot.joints) == 2
+    layers = [256, 256] if is_biped else [128, 128]
+    return dataclasses.replace(
+        robot,
+        push_speed=_times(robot.push_speed, 0.5),
+        task="MimicEnv-v0",
+        settings={
+            "steps": 2e7 if is_biped else 2e6,
+            "max_length": CLIP_STEPS,
+            "train_length": 300,
+            "mirror": False,
+            "frame_stack": 1,
+            "fall_cost": 0,  # Straying loses the rest of the episode, which is cost enough.
+            "policy_layers": layers,
+            "value_layers": [128, 128],
+            "minibatch_size": 1024 if is_biped else 512,
+            "update_epochs": 3,
+            "learning_rate": 2e-4 if is_biped else 5e-4,
+            "init_logstd": -1.4,
+            "discount": 0.98,
+        },
+        arguments={"terrains": ["flat"], "push_growth": 1.5},
+    )
+
+
+SKILLS: dict[str, Callable[[Walker], Walker]] = {
+    skill.__name__: skill for skill in (run, gaits, stairs, getup, clip)
 }
 
 
@@ -196,7 +227,9 @@ def with_skill(request: Request, name: str, usual_weights: Mapping[str, float]) 
     if name not in SKILLS:
         raise ConfigError(f"There is no skill {name!r}. There are {', '.join(SKILLS)}.")
     values = applied(request)
-    robot = _described(values)
+    if values.get("applied_skill") == name == "clip":  # The same robot, for another clip.
+        return request
+    robot = _described(values, is_for_any=name == "clip")
     skilled = SKILLS[name](robot)
     given = {each.path: each.value for each in request if each.source == "user"}
     sizes = {
@@ -215,7 +248,10 @@ def with_skill(request: Request, name: str, usual_weights: Mapping[str, float]) 
         added.append(change._replace(source="user") if path in given and key in sizes else change)
         # A robot's config lists the usual weights, and those are not the user's choice.
         usual = usual_weights.get(key, 0) if len(path) == 3 else change.value
-        if key not in sizes and given.get(path, usual) not in (change.value, usual):
+        if key not in (*sizes, "reward_weights") and given.get(path, usual) not in (
+            change.value,
+            usual,
+        ):
             replaced.append(".".join(path[1:]))
     if replaced:
         warn_once("The skill replaces your %s. Use --set to keep a value.", ", ".join(replaced))
@@ -230,22 +266,23 @@ def with_skill(request: Request, name: str, usual_weights: Mapping[str, float]) 
     return [*below, *added]
 
 
-def _described(values: Mapping[str, Any]) -> Quadruped:
+def _described(values: Mapping[str, Any], is_for_any: bool) -> Walker:
     if values.get("applied_skill"):
         raise ConfigError("This config has a skill already. Name the robot's plain config.")
     try:
-        return pydantic.TypeAdapter(Quadruped).validate_python(values.get("env_args"))
+        robot = pydantic.TypeAdapter(Walker).validate_python(values.get("env_args"))
+        if is_for_any or len(robot.joints) == 4:
+            return robot
     except pydantic.ValidationError as error:
-        place = error.errors()[0]["loc"]
-    if place and place[0] != "joints":
-        raise ConfigError(f"The skill needs numbers under env_args.{place[0]}.")
+        if (place := error.errors()[0]["loc"]) and place[0] != "joints":
+            raise ConfigError(f"The skill needs numbers under env_args.{place[0]}.") from None
     raise ConfigError(
-        "A skill is for a quadruped's config, such as a1_walk or one from minitaur-robot. "
-        "In a file, name that config under base."
+        f"This skill is for a {'legged robot' if is_for_any else 'quadruped'}'s config, such as "
+        "a1_walk or one from minitaur-robot. In a file, name that config under base."
     )
 
 
-def _firmer(robot: Quadruped) -> Quadruped:
+def _firmer(robot: Walker) -> Walker:
     """Softer legs drag their feet."""
     stiffness, substeps = _times(robot.stiffness, 1.35), math.ceil(1.5 * robot.substeps)
     return dataclasses.replace(robot, stiffness=stiffness, substeps=substeps)

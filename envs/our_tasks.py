@@ -4,11 +4,11 @@ from collections.abc import Collection
 
 import gymnasium
 
-from configs.built_in import LEGGED_ARGUMENTS
+from configs.built_in import CLIP_STEPS, LEGGED_ARGUMENTS
 
 NAMESPACE = "minitaur_ppo"
 _EPISODE_STEPS = 1000
-_SHORTER_EPISODES = {"CameraReachEnv-v0": 25, "GettingUpEnv-v0": 250}
+_OTHER_LENGTHS = {"CameraReachEnv-v0": 25, "GettingUpEnv-v0": 250, "MimicEnv-v0": CLIP_STEPS}
 OUR_TASKS = {
     "MinitaurBulletEnv-v0": "envs.minitaur:MinitaurBulletEnv",
     "MinitaurBulletDuckEnv-v0": "envs.minitaur:MinitaurBulletDuckEnv",
@@ -21,13 +21,14 @@ OUR_TASKS = {
     "HumanoidBulletEnv-v0": "envs.walkers:HumanoidBulletEnv",
     "QuadrupedEnv-v0": "envs.legged:QuadrupedEnv",
     "GettingUpEnv-v0": "envs.legged:GettingUpEnv",
+    "MimicEnv-v0": "envs.legged:MimicEnv",
     "CameraReachEnv-v0": "envs.camera_reach:CameraReachEnv",
 }
 for _id, _entry_point in OUR_TASKS.items():
     gymnasium.register(
         f"{NAMESPACE}/{_id}",
         _entry_point,
-        max_episode_steps=_SHORTER_EPISODES.get(_id, _EPISODE_STEPS),
+        max_episode_steps=_OTHER_LENGTHS.get(_id, _EPISODE_STEPS),
         disable_env_checker=True,
     )
 
@@ -37,4 +38,4 @@ def is_legged(argument_names: Collection[str]) -> bool:
 
 
 def follows_commands(argument_names: Collection[str]) -> bool:
-    return is_legged(argument_names) and "start_roll" not in argument_names
+    return is_legged(argument_names) and {"start_roll", "clip"}.isdisjoint(argument_names)

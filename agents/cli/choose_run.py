@@ -24,11 +24,12 @@ class Request:
     init_from: str | None = None
     checkpoint: str | None = None  # Of `init_from`.
     skill: str | None = None
+    suffix: str | None = None  # Of the run's name.
 
 
 def configured(request: Request, name: str, may_resume: bool) -> Launch:
     """The run for `--config`. If its folder exists, the stored config holds, as in the original."""
-    folder = request.logdir / f"{request.timestamp}-{loading.run_name(name, request.skill)}"
+    folder = request.logdir / f"{request.timestamp}-{loading.run_name(name, request.suffix)}"
     if may_resume and (folder / CONFIG_NAME).is_file():
         run = open_run(folder)
         if request.init_from:

@@ -78,7 +78,7 @@ def define_override_flags(values: flags.FlagValues) -> None:
 
 def define_skill_flag(values: flags.FlagValues) -> None:
     flags.DEFINE_enum(
-        "skill", None, [*SKILLS], "What a quadruped learns in place of a trot.", values
+        "skill", None, [*SKILLS], "What a legged robot learns in place of a trot.", values
     )
 
 

@@ -4,6 +4,7 @@ For a legged robot, c, onnx and json also write the whole controller, from senso
 --program writes that controller with a program that is ready to run it on the robot.
 
 Usage: minitaur-export --logdir=RUN --format=FORMAT --outdir=DIR [--checkpoint=NAME] [--getup=RUN]
+           [--trick=RUN ...]
        minitaur-export --pretrained=NAME --format=FORMAT --outdir=DIR
        minitaur-export --logdir=RUN --program=unitree|esp32 --outdir=DIR
 """
@@ -35,6 +36,7 @@ flags.DEFINE_string(
     "A run or a shipped policy with which the controller gets up after a fall.",
     FLAGS,
 )
+policy_flags.define_tricks(FLAGS)
 flags.DEFINE_bool(
     "controller", True, "Whether a legged robot's export must have its whole controller.", FLAGS
 )
@@ -59,8 +61,9 @@ def _export(arguments: list[str]) -> None:
     if not FLAGS.outdir:
         raise command.UsageError("Give --outdir, the folder to write to.")
 
+    from agents.export.additions import Additions
     from agents.export.programs import recipe_of
-    from agents.export.writing import export, export_program, getting_up_skill, needs_environment
+    from agents.export.writing import export, export_program, needs_environment
     from agents.runs.opening import unnamed_code
     from configs import idle
     from envs.effects import require_effect
@@ -83,10 +86,10 @@ def _export(arguments: list[str]) -> None:
         makes_env = needs_environment(run, config) or FLAGS.format == "original"
         run.require_trust(config, named, makes_env=makes_env)
     outdir = Path(FLAGS.outdir).expanduser()
-    getup = getting_up_skill(FLAGS.getup, FLAGS.trust_config) if FLAGS.getup else None
+    added = Additions.of(FLAGS.getup, FLAGS.trick, FLAGS.trust_config)
     policy = run, config, checkpoint
     if recipe:
-        written = export_program(*policy, recipe, outdir, trusts_environment, getup)
+        written = export_program(*policy, recipe, outdir, trusts_environment, added)
     else:
-        written = export(*policy, FLAGS.format, outdir, trusts_environment, getup, FLAGS.controller)
+        written = export(*policy, FLAGS.format, outdir, trusts_environment, added, FLAGS.controller)
     print(f"Exported the policy of step {checkpoint.step:,}:", *written, sep="\n  ")

@@ -70,7 +70,7 @@ def _identify(arguments: list[str]) -> int:
         if len(values) not in (1, body.joints_per_leg):
             raise command.UsageError(f"--{name} takes one number, or {body.joints_per_leg}.")
     usual = [tuple(gains.get(name, getattr(given, name))) for name in ("stiffness", "damping")]
-    log = read_log(Path(FLAGS.log).expanduser(), body, np.array([*map(given.per_joint, usual)]))
+    log = read_log(Path(FLAGS.log).expanduser(), body, np.array([*map(given.for_legs, usual)]))
     for note in log.notes:
         print(f"- {note}", flush=True)
     if idle := [name for name in gains if name not in log.assumed]:

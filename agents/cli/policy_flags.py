@@ -40,6 +40,12 @@ def define_playing(values: flags.FlagValues) -> None:
     flags.DEFINE_string("mjcf", None, "A maker's own model of the robot, played in MuJoCo.", values)
 
 
+def define_tricks(values: flags.FlagValues) -> None:
+    flags.DEFINE_multi_string(
+        "trick", [], "A run or a shipped policy whose clip the walking robot can perform.", values
+    )
+
+
 def require_one_policy(values: flags.FlagValues) -> None:
     if bool(values.logdir) == bool(values.pretrained):
         raise command.UsageError("Give either --logdir, a run folder, or --pretrained.")

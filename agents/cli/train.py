@@ -1,6 +1,7 @@
 """Trains a policy with PPO, into LOGDIR/TIMESTAMP-NAME. The same timestamp resumes.
 
 Usage: minitaur-train --config=NAME_OR_YAML_FILE --logdir=DIR [--skill=NAME] [--set key=value ...]
+       minitaur-train --config=ROBOT.yaml --clip=FILE --logdir=DIR
        minitaur-train --resume=RUN
 """
 
@@ -11,12 +12,13 @@ from pathlib import Path
 
 from absl import flags, logging
 
-from agents.cli import command, progress_bar
+from agents.cli import clip_flags, command, progress_bar
 from configs import catalogue, idle
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_string("config", None, "A name from --list_configs, or a YAML file.", FLAGS)
 command.define_skill_flag(FLAGS)
+clip_flags.define(FLAGS)
 command.define_physics_flag(FLAGS)
 flags.DEFINE_string("logdir", "runs", "The folder in which the run's folder is made.", FLAGS)
 flags.DEFINE_string("timestamp", None, "Starts the run folder's name. Default: now.", FLAGS)
@@ -52,11 +54,14 @@ def _train(arguments: list[str]) -> int:
         print(catalogue.listing())
         return 0
     overrides = command.overrides(FLAGS, arguments) + command.physics_override(FLAGS)
+    overrides += clip_flags.overrides(FLAGS)
+    if FLAGS.clip and FLAGS.skill not in (None, clip_flags.SKILL):
+        raise command.UsageError("A clip is a skill of its own. Give either --clip or --skill.")
     if FLAGS.seed is not None:
         overrides.append(f"seed={FLAGS.seed}")
     if bool(FLAGS.config) == bool(FLAGS.resume):
         raise command.UsageError("Give either --config (see --list_configs) or --resume.")
-    for name in ("init_from", "skill"):
+    for name in ("init_from", "skill", "clip"):
         if FLAGS.resume and FLAGS[name].value:
             raise command.UsageError(f"--{name} starts a new run, so it goes with --config.")
     if FLAGS.ray_address and not FLAGS.env_processes:
@@ -79,7 +84,8 @@ def _train(arguments: list[str]) -> int:
         FLAGS.trust_config,
         FLAGS.init_from,
         FLAGS.checkpoint,
-        FLAGS.skill,
+        clip_flags.SKILL if FLAGS.clip else FLAGS.skill,
+        clip_flags.name(FLAGS) or FLAGS.skill,
     )
     if FLAGS.resume:
         launch = choose_run.resumed(request, FLAGS.resume)

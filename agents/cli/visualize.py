@@ -4,6 +4,7 @@ Usage: minitaur-visualize --logdir=RUN --outdir=DIR [--checkpoint=NAME] [--num_e
        minitaur-visualize --pretrained=NAME --outdir=DIR
        minitaur-visualize --logdir=RUN --web [--port=N] [--host=ADDRESS]
        minitaur-visualize --logdir=RUN --gui --drive
+       minitaur-visualize --config=ROBOT.yaml --clip=FILE --outdir=DIR
 """
 
 import importlib.util
@@ -14,7 +15,7 @@ from typing import TYPE_CHECKING
 
 from absl import flags, logging
 
-from agents.cli import command, policy_flags, steering_flags
+from agents.cli import clip_flags, command, policy_flags, steering_flags
 
 if TYPE_CHECKING:
     from agents.runs.opening import SavedRun
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 _SIDES = range(16, 4097)
 _SLOWEST = 100
 _MOST_VIDEOS = 1000
+_FOR_A_CLIP = ("config", "clip", "outdir", "gif", "size", "camera_", "slow_motion", "set")
 _NOT_FOR_THE_WEB = ("outdir", "num_episodes", "num_agents", "video", "gif", "gui", "size")
 
 FLAGS = flags.FlagValues()
@@ -68,6 +70,9 @@ flags.DEFINE_float(
     "slow_motion", None, "Plays this many times slower than real time.", flag_values=FLAGS
 )
 steering_flags.define(FLAGS)
+policy_flags.define_tricks(FLAGS)
+flags.DEFINE_string("config", None, "A robot's config, to film its clip without a policy.", FLAGS)
+clip_flags.define(FLAGS)
 
 
 def main() -> None:
@@ -76,6 +81,8 @@ def main() -> None:
 
 def _visualize(arguments: list[str]) -> None:
     overrides = command.overrides(FLAGS, arguments)
+    if FLAGS.config or clip_flags.overrides(FLAGS):
+        return _film_clip(overrides)
     policy_flags.require_one_policy(FLAGS)
     _require_usable_web()
     if FLAGS.gif and (FLAGS.gui or not FLAGS.video):
@@ -96,9 +103,13 @@ def _visualize(arguments: list[str]) -> None:
     overrides += policy_flags.temperature_override(FLAGS)
 
     if FLAGS.web:
+        from agents.export.additions import Additions
         from agents.viewing.web.live import LiveOptions, serve
 
-        live = LiveOptions(FLAGS.host, FLAGS.port, FLAGS.checkpoint, FLAGS.seed, view, slow_motion)
+        added = Additions.of(None, FLAGS.trick, FLAGS.trust_config)
+        live = LiveOptions(
+            FLAGS.host, FLAGS.port, FLAGS.checkpoint, FLAGS.seed, view, slow_motion, added
+        )
         return serve(policy_flags.chosen_folder(FLAGS), lambda run: _config(run, overrides), live)
 
     from agents.viewing.playback import PlaybackOptions, show
@@ -126,6 +137,25 @@ def _visualize(arguments: list[str]) -> None:
     )
 
 
+def _film_clip(overrides: list[str]) -> None:
+    if not (FLAGS.config and FLAGS.outdir):
+        raise command.UsageError(
+            "To film a clip, give the robot's --config and --outdir. A run has its own clip."
+        )
+    for name in (name for name in FLAGS if FLAGS[name].present):
+        if not name.startswith(_FOR_A_CLIP):
+            raise command.UsageError(f"--{name} is for a policy, and --config films a clip alone.")
+
+    from agents.viewing.clip_film import film_clip
+    from configs import loading
+
+    config = loading.load(FLAGS.config, overrides + clip_flags.overrides(FLAGS), clip_flags.SKILL)
+    if "clip" not in config.env_args:
+        raise command.UsageError(f"{FLAGS.config} has no clip. Give one with --clip.")
+    outdir, output = Path(FLAGS.outdir).expanduser(), "gif" if FLAGS.gif else "mp4"
+    print(film_clip(config, outdir, output, _size(), _view(), _slow_motion()))
+
+
 def _config(run: "SavedRun", given: list[str]) -> "Config":
     from agents.model.restoring import playing_config
     from envs.effects import require_effect
@@ -139,7 +169,7 @@ def _config(run: "SavedRun", given: list[str]) -> "Config":
 
 def _require_usable_web() -> None:
     if not FLAGS.web:
-        for name in ("host", "port"):
+        for name in ("host", "port", "trick"):
             if FLAGS[name].present:
                 raise command.UsageError(f"--{name} needs --web.")
         return

@@ -29,7 +29,7 @@ def obstacle(env: gymnasium.Env, config: Config) -> str | None:
     return None
 
 
-def robot_of(config: Config, trusts_environment: bool) -> Deployment:
+def robot_of(config: Config, trusts_environment: bool, is_trick: bool = False) -> Deployment:
     """The robot of a legged run. Raises an error if its policy can have no controller."""
     is_own_task = names_code(config.env)
     if is_own_task and not trusts_environment:
@@ -41,6 +41,11 @@ def robot_of(config: Config, trusts_environment: bool) -> Deployment:
         if reason := obstacle(env, config):
             raise ConfigError(reason)
         robot = Deployment.of(env, config)
+    if robot.motion and not is_trick:
+        raise ConfigError(
+            "A clip is performed from standing, as a trick beside a policy that walks. Export "
+            "that policy's run, and name this one with --trick."
+        )
     if not np.array_equal(robot.target_limits, (robot.controller.lower, robot.controller.upper)):
         logging.warning(
             "The exported controller keeps its targets within the joints' limits, which this run "

@@ -132,6 +132,11 @@ def _product(vector: Value, matrix: np.ndarray) -> Value:
     return affine(vector, matrix.astype(np.float32), np.zeros(matrix.shape[1], np.float32))
 
 
+def _row(table: np.ndarray, index: Value, axis: int) -> Value:
+    """A row of a constant table. As a product, it needs no other operation in any format."""
+    return _product(apply("equal", index, np.arange(len(table))).astype("float32"), table)
+
+
 _NAMED = {np.subtract: "sub", np.multiply: "mul", np.divide: "div", np.absolute: "abs"}
 _NAMED |= {np.bitwise_and: "and", np.bitwise_or: "or", np.invert: "not"}
 _NAMED |= {each: each.__name__ for each in (np.add, np.sqrt, np.sin, np.cos, np.tanh)}
@@ -149,6 +154,7 @@ _REDUCTIONS: dict[Any, Callable[[Value], Value]] = {
 }
 _FUNCTIONS: dict[Any, Callable[..., Value]] = {
     np.where: where,
+    np.take_along_axis: _row,
     np.concatenate: lambda parts: concat(*parts),
 }
 

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from absl import logging
 
+from agents.export.additions import Additions
 from agents.export.c_format import write_c, write_c_controller
-from agents.export.controller_program import controller_program, pilot_of
+from agents.export.controller_program import controller_program, pilot_of, program_of
 from agents.export.json_format import (
     description_of,
     interface_of,
@@ -21,24 +22,24 @@ from agents.export.legged import robot_of
 from agents.export.onnx import write_onnx
 from agents.export.original import write_original
 from agents.export.policy_program import policy_program
-from agents.export.program import Program
 from agents.export.programs import Recipe, write_sources
 from agents.runs.checkpoints import Checkpoint
 from agents.runs.errors import RunError, writing_to
 from agents.runs.matching import matched_spaces
-from agents.runs.opening import SavedRun, open_policy, unnamed_code
+from agents.runs.opening import SavedRun
 from agents.runs.verdict import warn_if_poor
 from configs import Config, ConfigError
 from configs.built_in import NETWORKS
 from envs.errors import EnvError
-from envs.legged.controller.deployment import Deployment
-from envs.legged.controller.whole import Pilot
+from envs.legged.controller.pilot import Pilots
+from envs.legged.controller.whole import WholeController
 from envs.our_tasks import is_legged
 from envs.quiet import silenced
 from envs.spaces import Spaces
 from envs.spaces.labels import Labels
 from envs.vector.group import EnvRecipe
 
+_NONE = Additions()
 _DESCRIBED_FORMATS = {"json": "JSON", "onnx": "The ONNX export", "c": "The C export"}
 _MAIN_FILES = {
     "savedmodel": ["saved_model"],
@@ -61,7 +62,7 @@ def export(
     format: str,
     outdir: Path,
     trusts_environment: bool = True,
-    getup: Pilot | None = None,
+    additions: Additions = _NONE,
     with_controller: bool = True,
 ) -> list[Path]:
     """Returns what it wrote. The caller has checked that the code that it needs is trusted.
@@ -69,10 +70,10 @@ def export(
     If a legged robot's controller cannot be made, it writes the policy and then raises an error.
     """
     with_controller &= format in _DESCRIBED_FORMATS
-    if getup and not with_controller:
+    if additions.flag and not with_controller:
         raise RunError(
-            "--getup adds to the controller, which only c, onnx and json write, and not with "
-            "--nocontroller."
+            f"{additions.flag} adds to the controller, which only c, onnx and json write, and not "
+            "with --nocontroller."
         )
     if format in _DESCRIBED_FORMATS and config.network not in NETWORKS:
         raise RunError(
@@ -94,23 +95,25 @@ def export(
         spaces = matched_spaces(checkpoint, config, recipe.probe())
     elif format != "original":
         spaces = _labelled(spaces, recipe, trusts_environment)
-    spaces = spaces.scaled_by(config.scale_observ)
+    unscaled, spaces = spaces, spaces.scaled_by(config.scale_observ)
     robot, obstacle = None, None
     if with_controller and is_legged(config.env_args):
         try:
             robot = robot_of(config, trusts_environment)
         except (EnvError, ConfigError) as error:
-            if getup:
+            if additions.flag:
                 raise
             obstacle = error
-    if getup:
-        _require_walker(robot, getup)
+    additions.require_walker(robot)
 
     def write(folder: Path) -> None:
         if format == "original":
             write_original(config, checkpoint, spaces, folder, outdir.absolute())
         else:
-            _write(format, config, checkpoint, spaces, folder, robot, getup)
+            _write(format, config, checkpoint, spaces, folder)
+        if robot:
+            main = pilot_of(robot, program_of(config, checkpoint, unscaled))
+            _write_controller(format, WholeController(Pilots(main, *additions)), checkpoint, folder)
 
     written = _put_in_place(write, outdir)
     if obstacle:
@@ -128,7 +131,7 @@ def export_program(
     recipe: Recipe,
     outdir: Path,
     trusts_environment: bool = True,
-    getup: Pilot | None = None,
+    additions: Additions = _NONE,
 ) -> list[Path]:
     """Writes a legged robot's controller with a program that runs it, and returns what it wrote."""
     if not is_legged(config.env_args):
@@ -138,41 +141,16 @@ def export_program(
     if not spaces or needs_environment(run, config):
         task = EnvRecipe(config.env, config.env_args, config.max_length)
         spaces = matched_spaces(checkpoint, config, task.probe())
-    if getup:
-        _require_walker(robot, getup)
+    additions.require_walker(robot)
     main = pilot_of(robot, program_of(config, checkpoint, spaces))
+    whole = WholeController(Pilots(main, *additions))
 
     def write(folder: Path) -> None:
-        write_sources(recipe, robot, folder)
+        write_sources(recipe, whole.deployment, folder)
         (folder / recipe.CONTROLLER_FOLDER).mkdir(parents=True, exist_ok=True)
-        _write_controller(
-            recipe.FORMAT, main, getup, checkpoint.step, folder / recipe.CONTROLLER_FOLDER
-        )
+        _write_controller(recipe.FORMAT, whole, checkpoint, folder / recipe.CONTROLLER_FOLDER)
 
     return _put_in_place(write, outdir)
-
-
-def getting_up_skill(source: str, trusts_environment: bool) -> Pilot:
-    """The policy of a run or a shipped one that gets up, to go beside one that walks."""
-    run, checkpoint = open_policy(source)
-    config = run.config
-    is_trusted = trusts_environment or not unnamed_code(config, [])
-    robot = robot_of(config, is_trusted) if is_legged(config.env_args) else None
-    if not (robot and robot.controller.getting_up and checkpoint.spaces):
-        raise RunError(f"{source} has no controller that gets up. Train one with --skill=getup.")
-    return pilot_of(robot, program_of(config, checkpoint, checkpoint.spaces))
-
-
-def program_of(config: Config, checkpoint: Checkpoint, spaces: Spaces) -> Program:
-    spaces = spaces.scaled_by(config.scale_observ)
-    interface = interface_of(spaces, config.policy_inputs)
-    return policy_program(description_of(config, checkpoint, spaces, interface), with_estimate=True)
-
-
-def _require_walker(robot: Deployment | None, getup: Pilot) -> None:
-    if not robot or robot.controller.getting_up:
-        raise RunError("--getup goes with the run of a legged robot that walks.")
-    robot.require_same_joints(getup.deployment)
 
 
 def _put_in_place(write: Callable[[Path], None], outdir: Path) -> list[Path]:
@@ -215,13 +193,7 @@ def _labelled(spaces: Spaces, recipe: EnvRecipe, trusts_environment: bool) -> Sp
 
 
 def _write(
-    format: str,
-    config: Config,
-    checkpoint: Checkpoint,
-    spaces: Spaces,
-    folder: Path,
-    robot: Deployment | None,
-    getup: Pilot | None,
+    format: str, config: Config, checkpoint: Checkpoint, spaces: Spaces, folder: Path
 ) -> None:
     interface = interface_of(spaces, config.policy_inputs)
     if format not in _DESCRIBED_FORMATS:
@@ -239,18 +211,15 @@ def _write(
     else:
         packing = spaces.for_policy(config.policy_inputs).packing
         write_onnx(policy_program(description, packing), interface, folder / "policy.onnx")
-    if robot:
-        main = pilot_of(robot, policy_program(description, with_estimate=True))
-        _write_controller(format, main, getup, checkpoint.step, folder)
 
 
 def _write_controller(
-    format: str, main: Pilot, getup: Pilot | None, step: int, folder: Path
+    format: str, whole: WholeController, checkpoint: Checkpoint, folder: Path
 ) -> None:
-    robot, program = main.deployment, controller_program(main, getup)
+    robot, program = whole.deployment, controller_program(whole)
     if format == "json":
         write_json_controller(program, robot.interface(), folder)
     elif format == "c":
-        write_c_controller(robot, program, step, folder)
+        write_c_controller(robot, program, checkpoint.step, folder)
     else:
         write_onnx(program, robot.interface(), folder / "controller.onnx")

@@ -2,11 +2,9 @@
 base: minitaur_fast
 objective: kl_penalty
 act_in: graph
-steps: 4e5
 num_agents: 16
 rollout_length: 128
 kl_target: 0.03
-mirror: true
-minibatch_size: 512
-# The task charges nothing for a fall, and the fastest gaits roll over.
-fall_cost: 2
+# Under the penalty the noise shrinks sooner, and with it the robot's will to run.
+entropy_coef: 0.005
+fall_cost: 8

@@ -70,10 +70,10 @@ class Step:
         ]
         own = dataclasses.fields(self)[len(shared) + 1 :]
         columns = [getattr(self, field.name).tolist() for field in own]
-        return [Step(*shared, *row) for row in zip(gaits, *columns, strict=True)]
+        return [type(self)(*shared, *row) for row in zip(gaits, *columns, strict=True)]
 
 
-Term = Callable[[Step], Array]
+Term = Callable[[Any], Array]  # It takes its task's kind of `Step`.
 WEIGHTS: dict[Term, float] = {}
 
 
@@ -83,11 +83,11 @@ def batched(function: Term) -> Term:
     return function
 
 
-def term(weight: float = 0.0) -> Callable[[Term], Term]:
+def term(weight: float = 0.0, among: dict[Term, float] = WEIGHTS) -> Callable[[Term], Term]:
     """A new term has no weight, so that stored runs stay as they are. Configs give it one."""
 
     def register(function: Term) -> Term:
-        WEIGHTS[function] = weight
+        among[function] = weight
         return batched(function)
 
     return register
@@ -273,9 +273,11 @@ def saturation(step: Step) -> Array:
 class Reward:
     """The terms that have a weight. `file` adds terms, or replaces ours."""
 
-    def __init__(self, weights: Mapping[str, float], file: str | None) -> None:
-        terms = {each.__name__: each for each in WEIGHTS}
-        chosen = {each.__name__: weight for each, weight in WEIGHTS.items()} | dict(weights)
+    def __init__(
+        self, weights: Mapping[str, float], file: str | None, usual: Mapping[Term, float] = WEIGHTS
+    ) -> None:
+        terms = {each.__name__: each for each in usual}
+        chosen = {each.__name__: weight for each, weight in usual.items()} | dict(weights)
         own = {}
         if file:
             own = {name: each for name, each in vars(load_module(file)).items() if callable(each)}

@@ -29,6 +29,8 @@ def for_limit(rule: Rule, robot: Robot) -> Advice:
     cause = f"The policy asks more of the motors than its {limit} allows. Is that the data sheet's?"
     if robot.controller.getting_up:
         return _change(cause, "target_speed", _GENTLER * robot.arguments.target_speed)
+    if robot.controller.performs:
+        return _change(f"{cause} The clip may be too fast.", "reward_weights.saturation", -0.1)
     return _change(cause, "max_command", np.multiply(_GENTLER, robot.max_command))
 
 

@@ -20,6 +20,7 @@ TRAINED_SECONDS, FULL_STICK_SECONDS, STRETCH_SECONDS = 10.0, 3.0, 2.0
 DELAYS = (0.02, 0.04)  # Seconds.
 PAYLOAD_SHARES = (0.15, 0.3)  # Of the robot's mass.
 PUSH_SPEED, PUSH_INTERVAL = 1.0, (1.0, 2.0)  # In the robot's units of speed, and in seconds.
+CLIP_PUSH_SPEED = 0.3  # A robot in a trick is not free to step where it must.
 LOW_FRICTION = 0.3
 CLIMBING_SECONDS, GETTING_UP_SECONDS = 20.0, 5.0
 STAIR_SHARES = (2 / 3, 1, 1.2)  # Of the height that it has learned.
@@ -53,23 +54,24 @@ class Robot(NamedTuple):
     controller: Controller
     stair_height: float  # In leg lengths. Zero unless it has learned to climb.
     arguments: Any  # The task's, completed.
+    clip_seconds: float = 0.0  # With the ways into the clip and out of it.
 
     @classmethod
     def of(cls, config: Config) -> Self:
         with EnvRecipe(config.env, config.env_args, config.max_length).opened() as env:
             body, given, controller = map(env.get_wrapper_attr, ("body", "arguments", "controller"))
-        limits = (
-            given.per_joint(each).tolist() for each in (given.torque_limit, given.speed_limit)
-        )
+            motion = env.get_wrapper_attr("motion") if controller.performs else None
+        limits = (given.per_joint(each).tolist() for each in ("torque_limit", "speed_limit"))
         return cls(
             body.whole.kilograms,
             Scale.of(given.leg_length, body.weight),
-            STAND if controller.getting_up else controller.max_command,
+            controller.max_command if controller.walks else STAND,
             controller.period,
             list(map(Motor, body.joint_names, *limits)),
             controller,
             given.stair_height if given.steered else 0.0,
             given,
+            motion.last * motion.period if motion else 0.0,
         )
 
 
@@ -101,8 +103,8 @@ class Case:
 
 
 def hard_cases(robot: Robot) -> Iterator[Case]:
-    if robot.controller.getting_up:
-        yield from _getting_up_cases(robot)
+    if not robot.controller.walks:
+        yield from _getting_up_cases(robot) if robot.controller.getting_up else _clip_cases(robot)
         return
     yield from _walking_cases(robot)
     yield from _style_cases(robot)
@@ -136,6 +138,16 @@ def _getting_up_cases(robot: Robot) -> Iterator[Case]:
         yield case("Getting up", f"Dropped on its {side}", changes={"start_roll": roll})
     for group, name, changes in _burdens(robot):
         yield case(group, name, changes=changes | {"start_roll": _SIDES["back"]})
+
+
+def _clip_cases(robot: Robot) -> Iterator[Case]:
+    case = functools.partial(Case, length=robot.clip_seconds)
+    yield case("Ordinary use", "As trained")
+    for group, name, changes in _burdens(robot):
+        yield case(group, name, changes=changes)
+    speed = float(f"{CLIP_PUSH_SPEED * robot.scale.speed:.2g}")
+    pushed = {"push_speed": speed, "push_interval": list(PUSH_INTERVAL)}
+    yield case("Pushes", f"Pushes of up to {speed:g} m/s", changes=pushed)
 
 
 def _style_cases(robot: Robot) -> Iterator[Case]:

@@ -17,6 +17,7 @@ SPEED_LIMIT_SHARES, TORQUE_LIMIT_SHARES = (0.01, 0.05), (0.1, 0.3)  # Of the ste
 MISSED_SHARES = 0.1, 0.3  # Of the episodes.
 OFF_BEAT_SHARES = 0.15, 0.3  # Of all feet's steps.
 HEIGHT_SHARES = 0.05, 0.1  # Of the leg's length.
+JOINT_ERRORS = 0.1, 0.2  # Radians from a clip.
 MOST_DRAWN = 10
 _SPEED_AXES = ("forward", "sideways")
 
@@ -58,6 +59,8 @@ def error_rules(robot: Robot) -> list[Rule]:
     """Those by which each case is judged."""
     if robot.controller.getting_up:
         return [Rule("stayed_down", "Stayed down", "%", *MISSED_SHARES, "got_up", True)]
+    if robot.controller.performs:
+        return [Rule("joint_error", "Joint error", "rad", *JOINT_ERRORS)]
 
     def scaled(figure: str, title: str, unit: str, shares: Sequence[float], size: float) -> Rule:
         return Rule(figure, title, unit, size * shares[0], size * shares[1])
@@ -103,7 +106,7 @@ class Motion(NamedTuple):
         last = {name: values[-1] for name, values in trace.metrics.items()}
         fell = bool(last.get("fell"))
         failed = fell or 0 in (last.get("got_up"), last.get("crossed"))
-        command = columns("command", AXES) if "fell" in last else np.zeros_like(motion)
+        command = columns("command", AXES) if "command_turn" in names else np.zeros_like(motion)
         return cls(command, motion, tilt, height, trace.signals["push"], fell, failed)
 
     def misses(self, counts: np.ndarray) -> np.ndarray:

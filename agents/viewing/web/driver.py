@@ -23,6 +23,7 @@ _STATUSES = {
     Status.RISING: "The robot is standing up.",
     Status.STAND: "The robot stands, and takes no commands.",
     Status.WALK: "The robot follows the commands.",
+    Status.PERFORMING: "The robot stops, performs its trick, and then goes on.",
     Status.TILTED: "The robot fell, so the motors went limp. Press Reset to put it on its feet.",
     Status.BAD_INPUT: f"The motors went limp, since an input made no sense. {_AGAIN}",
     Status.STALLED: f"The motors went limp, since a joint did not follow. {_AGAIN}",
@@ -30,13 +31,17 @@ _STATUSES = {
 
 
 class Driver:
-    """An episode begins as in training. Another mode hands it over to the exported controller."""
+    """An episode begins as in training. Another mode hands it over to the exported controller.
+
+    With tricks, that controller has it from the start.
+    """
 
     def __init__(
         self,
         task: QuadrupedEnv,
         export: Callable[[], NumpyController] | None,
         prefers_autopilot: bool,
+        tricks: Sequence[str] = (),
     ) -> None:
         """`export` is None for a run that can have no such controller."""
         self._task, self._export, self._random = task, export, np.random.default_rng()
@@ -44,6 +49,7 @@ class Driver:
         self._pilot = AUTOPILOT if has_route or prefers_autopilot else YOU
         self._hardest_push = math.sqrt(GRAVITY * task.arguments.leg_length)
         task.steering, self._style = STAND, USUAL
+        self._tricks, self._asked, self._trick = list(tricks), 0, ""
         self._styles = _style_choices(task.controller)
         self._chosen = {name: next(iter(among)) for name, among in self._styles.items()}
 
@@ -51,6 +57,8 @@ class Driver:
         self.view_heading = self._task.heading
         self.exported: NumpyController | None = None
         self._mode, self._status = Mode.WALK, Status.WALK
+        if self._tricks and self._export:
+            self.exported = self._export()
 
     def steer(self, sticks: Sequence[Sequence[float]]) -> None:
         """Comes before each step, with a stick for each page. Without a page, the robot stands."""
@@ -80,14 +88,19 @@ class Driver:
             self._mode = _MODES[press.choice]
             if self._mode != Mode.WALK and not self.exported:
                 self.exported = self._export()
+        elif press.name == "Trick" and press.choice in self._tricks:
+            if self._status not in (Status.STAND, Status.WALK):
+                return "A trick begins only while the robot stands or walks."
+            self._asked, self._trick = self._tricks.index(press.choice) + 1, press.choice
         return ""
 
     def step_exported(self) -> dict[str, Any]:
         """Takes a step under the exported controller, and returns the task's metrics."""
         assert self.exported
         command, _ = self._task.command_and_motion()
-        *orders, status = self.exported.step(self._mode, command=command, **self._task.readings())
-        self._status = Status(status)
+        inputs = self._task.readings() | ({"trick": self._asked} if self._tricks else {})
+        *orders, status = self.exported.step(self._mode, command=command, **inputs)
+        self._status, self._asked = Status(status), 0
         return self._task.step_motors(*(np.asarray(each).tolist() for each in orders))
 
     def status(self) -> dict[str, Any]:
@@ -99,6 +112,9 @@ class Driver:
                 choices += [{"name": name, "among": list(among), "chosen": chosen}]
         if self._export:
             choices += [{"name": "Mode", "among": list(_MODES), "chosen": self._mode.name.lower()}]
+        if self._tricks:
+            chosen = self._trick if self._status == Status.PERFORMING else ""
+            choices += [{"name": "Trick", "among": self._tricks, "chosen": chosen}]
         doing = _STATUSES[self._status] if self.exported else ""
         return {
             "command": command,

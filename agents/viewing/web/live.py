@@ -14,13 +14,14 @@ import numpy as np
 from absl import logging
 
 from agents.evaluation.setup import Player, PlayingRecipe
-from agents.export.legged import obstacle
+from agents.export.additions import Additions
+from agents.export.legged import obstacle, robot_of
 from agents.export.numpy_controller import NumpyController
 from agents.runs.checkpoints import Checkpoint
 from agents.runs.opening import PRETRAINED, SavedRun
 from agents.viewing.web.drawing import Drawing
 from agents.viewing.web.driver import Driver
-from agents.viewing.web.exported import exported_controller
+from agents.viewing.web.exported import exported_controller, with_motors_for
 from agents.viewing.web.scenes import scene_of
 from agents.viewing.web.server import Server
 from agents.viewing.web.watched import WatchedRun
@@ -28,6 +29,8 @@ from configs import Config
 from envs.bullet import BulletEnv
 from envs.errors import EnvError
 from envs.legged import QuadrupedEnv
+from envs.legged.controller.deployment import Deployment
+from envs.our_tasks import is_legged
 from envs.vector.batch import SEED_LIMIT
 from envs.vector.group import EnvGroup
 from envs.vector.steppers import Ending
@@ -49,6 +52,7 @@ class LiveOptions:
     seed: int = 0
     view: Mapping[str, float] = dataclasses.field(default_factory=dict)  # Distance, yaw, pitch.
     slow_motion: float = 1.0
+    additions: Additions = dataclasses.field(default_factory=Additions)
 
 
 def serve(folder: Path, configure: Callable[[SavedRun], Config], options: LiveOptions) -> None:
@@ -103,7 +107,12 @@ class Show:
         self._options, self._numbers = options, itertools.count()
         recipe = PlayingRecipe.of(config, view=options.view)
         self._probed = recipe.probe()
-        self._group = group = EnvGroup(recipe.drawing(), self._probed)
+        self._robot, tricks = None, options.additions.tricks
+        if tricks:  # The joints that they move need motors in the simulation too.
+            self._robot = robot_of(config, True) if is_legged(config.env_args) else None
+            options.additions.require_walker(self._robot)
+            recipe = with_motors_for(recipe, self._robot, tricks)
+        self._group = group = EnvGroup(recipe.drawing(), recipe.probe() if tricks else self._probed)
         group.open([_SLOT])
         task = group.env(_SLOT).unwrapped
         if not isinstance(task, BulletEnv):
@@ -115,7 +124,7 @@ class Show:
         self._driver = None
         if isinstance(task, QuadrupedEnv):
             export = None if obstacle(task, config) else self._export
-            self._driver = Driver(task, export, prefers_autopilot=watched.is_training)
+            self._driver = Driver(task, export, watched.is_training, list(tricks))
         self._feet = list(getattr(task, "foot_names", ()))
         self._footfall_steps = round(FOOTFALL_SECONDS / task.control_period)
         self._step_times: collections.deque[float] = collections.deque(maxlen=self._footfall_steps)
@@ -176,16 +185,19 @@ class Show:
         self._ending, self._last_episode = afterwards, f"The last one: {self._progress()}."
 
     def _take_up(self, checkpoint: Checkpoint) -> None:
-        self._series, self._group.spaces = Player(checkpoint).series(
+        self._series, self._spaces = Player(checkpoint).series(
             self._config, self._probed, 1, self._options.seed
         )
+        if not self._options.additions.tricks:  # With those, only the exported controller acts.
+            self._group.spaces = self._spaces
         self._memory = np.zeros((1, self._series.actor.memory_size), np.float32)
         self._checkpoint = checkpoint
         logging.info("Playing the policy of step %s.", f"{checkpoint.step:,}")
 
     def _export(self) -> NumpyController:
-        assert isinstance(self._task, QuadrupedEnv)
-        return exported_controller(self._task, self._config, self._checkpoint, self._group.spaces)
+        robot = self._robot or Deployment.of(self._task, self._config)
+        policy = self._config, self._checkpoint, self._spaces
+        return exported_controller(robot, *policy, self._options.additions.tricks)
 
     def _reset(self) -> None:
         self._random = np.random.default_rng([self._options.seed, next(self._numbers)])
@@ -209,6 +221,7 @@ class Show:
         self._footfalls.append(info.get("contacts", ()))
         if results.ending[0]:
             how = "ended early" if results.ending[0] == Ending.TERMINATED else "ran out"
+            how = "is over, with the clip completed" if info.get("completed") else how
             news = "The robot fell" if info.get("fell") else f"The episode {how}"
             self._end(f"{news}.", f"{news}, and was reset.")
 

@@ -12,8 +12,10 @@ from scipy.spatial.transform import Rotation
 
 from envs.bullet import BulletEnv, pybullet
 from envs.errors import EnvError
+from envs.legged import MimicEnv
 from envs.legged.description.meshes import read_mesh
 from envs.legged.description.tree import Shape, TreeLink
+from envs.legged.physics.ghost import COLOUR as GHOST_COLOUR
 from envs.legged.physics.terrain import Hills
 from envs.legged.tasks.view import LeggedEnv
 from envs.walkers import capsules
@@ -51,6 +53,8 @@ class Scene(Protocol):
 
 
 def scene_of(task: BulletEnv) -> Scene:
+    if isinstance(task, MimicEnv):
+        return MimicScene(task)
     if isinstance(task, LeggedEnv):
         return LeggedScene(task)
     is_mjcf = isinstance(task, RunningEnv) and task.model.self_collision  # The others are URDFs.
@@ -86,6 +90,19 @@ class LeggedScene(Scene):
         _, levels = np.unique([box.bounds[1, 2].round(6) for box in boxes], return_inverse=True)
         shades = np.outer(_STEP_SHADES[levels % len(_STEP_SHADES)], _GROUND_COLOUR)
         return Ground(list(map(Part, boxes, shades.tolist())), surface.period)
+
+
+class MimicScene(LeggedScene):
+    """The clip is a ghost beside the robot."""
+
+    def __init__(self, task: MimicEnv) -> None:
+        super().__init__(task)
+        self._ghost_poses = task.ghost_poses
+        self.links += [[Part(mesh, GHOST_COLOUR) for mesh, _ in parts] for parts in self.links]
+
+    def poses(self) -> Sequence[np.ndarray]:
+        ghost = self._ghost_poses()
+        return [*super().poses(), *(ghost[name] for name in self._task.body.tree.links)]
 
 
 class BulletScene(Scene):

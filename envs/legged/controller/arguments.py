@@ -1,7 +1,7 @@
 """The sections of a task's arguments from which its controller is worked out."""
 
 import dataclasses
-from typing import Annotated, Self
+from typing import Annotated, ClassVar, Self
 
 import pydantic
 
@@ -10,11 +10,7 @@ from envs.legged.controller.gaits import Gait, gait_for, gaits_for
 from envs.legged.robot.arguments import LISTED, ConditionArguments, Role
 
 STYLED = Needs("gaits names some", lambda task: task.gaits)
-WALKING = Needs(
-    "the robot walks, and this one gets up",
-    lambda task: not isinstance(task, RecoveryArguments),
-    is_stored=True,
-)
+WALKING = Needs("the task is to walk", lambda task: task.purpose == "walk", is_stored=True)
 _USUAL = Needs(
     "gaits names none, or begins with it", lambda task: task.gaits[:1] in ((), (task.gait,))
 )
@@ -62,6 +58,8 @@ class GaitArguments(ConditionArguments):
 
 
 class ControllerArguments(GaitArguments):
+    purpose: ClassVar[str] = "walk"
+
     controller: Annotated[str | None, Role.APART] = None  # The file in which a run keeps it.
     max_command: Annotated[tuple[NonNegative, NonNegative, NonNegative], WALKING]
     action_scale: Positive = 0.5
@@ -69,7 +67,8 @@ class ControllerArguments(GaitArguments):
     ramp_seconds: Annotated[Positive, pydantic.Field(le=5), WALKING] = 0.3
     dead_zone: Annotated[NonNegative, pydantic.Field(le=0.5), WALKING] = 0.05
     settle_seconds: Annotated[NonNegative, pydantic.Field(le=10), WALKING] = 0.5
-    catch_rate: NonNegative = 0.0  # A standing robot that sways faster, in rad/s, steps again.
+    # A standing robot that sways faster, in rad/s, steps again.
+    catch_rate: Annotated[NonNegative, WALKING] = 0.0
     # Whether an export zeroes its gyro at rest, and holds its heading while no turn is asked for.
     hold_heading: Annotated[Flag, Role.APART] = True
     sees_ground: Annotated[Flag, Role.LAYOUT] = False
@@ -77,6 +76,8 @@ class ControllerArguments(GaitArguments):
 
 class RecoveryArguments(ControllerArguments):
     """The arguments of a controller that gets the robot up, and has no gait."""
+
+    purpose: ClassVar[str] = "get up"
 
     pull: Positive = 0.6  # The most radians by which an upright robot's targets lean to the pose.
     # The most rad/s at which the targets move.

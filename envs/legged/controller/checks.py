@@ -54,7 +54,7 @@ class Checks(Arguments):
         turns_freely = upper - lower >= math.tau
         sag = np.abs(controller.standing - controller.pose)
         most = np.maximum(_STALL_ERRORS[1], 3 * sag)  # Soft motors give way by more.
-        saturating = arguments.per_joint(arguments.torque_limit) / controller.stiffness
+        saturating = arguments.per_joint("torque_limit") / controller.stiffness
         return cls(
             least_angles=np.where(turns_freely, body.pose - np.pi, lower - _ANGLE_MARGIN).tolist(),
             most_angles=np.where(turns_freely, body.pose + np.pi, upper + _ANGLE_MARGIN).tolist(),

@@ -154,8 +154,8 @@ class Controller(Arguments):
             action_scale=arguments.action_scale,
             lower=lower,
             upper=upper,
-            stiffness=arguments.per_joint(arguments.stiffness).tolist(),
-            damping=arguments.per_joint(arguments.damping).tolist(),
+            stiffness=arguments.per_joint("stiffness").tolist(),
+            damping=arguments.per_joint("damping").tolist(),
             catch_rate=arguments.catch_rate,
             lead_seconds=arguments.lead_seconds,
             quickening=arguments.quickening,
@@ -177,7 +177,16 @@ class Controller(Arguments):
     @property
     def reads_joints(self) -> bool:
         """Servos report neither angles nor speeds."""
-        return "angle" in self.inputs
+        return "speed" in self.inputs
+
+    @property
+    def performs(self) -> bool:
+        """Whether it follows a clip, and so has no use for its gait."""
+        return "clip" in self.inputs
+
+    @property
+    def walks(self) -> bool:
+        return not (self.getting_up or self.performs)
 
     def gait_parameters(self, asked: GaitCommand) -> list[float]:
         """The legs' phases, the duty, the frequency and the height for a gait command."""

@@ -29,7 +29,7 @@ def raising_matrix(body: Body, arguments: GaitArguments) -> np.ndarray:
     """The joints' radians for each metre by which a foot is raised, with a column for each foot."""
     legs = range(len(body.legs))
     raised = np.concatenate([_inverse(body.jacobian(leg), arguments)[:, 2] for leg in legs])
-    return raised[:, None] * np.repeat(np.eye(len(legs)), body.joints_per_leg, 0)
+    return body.padded(raised[:, None] * np.repeat(np.eye(len(legs)), body.joints_per_leg, 0))
 
 
 def gait_matrix(body: Body, arguments: GaitArguments) -> np.ndarray:
@@ -41,7 +41,7 @@ def gait_matrix(body: Body, arguments: GaitArguments) -> np.ndarray:
     if arguments.gaits:  # Legs that swing together would hand a part of it to each other.
         loads *= (count - 1) / (count / 2)
 
-    stiffness = arguments.per_joint(arguments.stiffness)
+    stiffness = arguments.per_joint("stiffness")
     quarter_stride, turn_stride = 0.25 / gait.frequency, arguments.turn_stride or 1.0
     rows = []
     for leg, (x, y, _) in enumerate(body.feet - body.feet.mean(0)):
@@ -60,7 +60,8 @@ def gait_matrix(body: Body, arguments: GaitArguments) -> np.ndarray:
         row[:, : lifts.shape[1]] += arguments.load_shift * np.outer(sag, loads[leg])
         rows.append(row)
     # The targets lie beyond the pose by as much as the weight will bend the joints.
-    return np.column_stack([body.pose + body.standing_torques() / stiffness, np.vstack(rows)])
+    standing = body.pose + body.standing_torques() / stiffness
+    return np.column_stack([standing, body.padded(np.vstack(rows))])
 
 
 def _inverse(jacobian: np.ndarray, arguments: GaitArguments, share: float = 1.0) -> np.ndarray:

@@ -34,6 +34,7 @@ class Status(enum.IntEnum):
     WALK = Mode.WALK
     RISING = 3
     GETTING_UP = 4
+    PERFORMING = 5
     TILTED = -1
     BAD_INPUT = -2
     STALLED = -3
@@ -77,7 +78,7 @@ class Modes(Arguments):
             resume_seconds=_BIPED_RESUME_SECONDS if body.has_soles else arguments.control_period,
             rising_stiffness=stiffness.tolist(),
             rising_damping=damping.tolist(),
-            passive_damping=np.maximum(damping, arguments.per_joint(arguments.damping)).tolist(),
+            passive_damping=np.maximum(damping, arguments.per_joint("damping")).tolist(),
         )
 
     @property
@@ -87,7 +88,7 @@ class Modes(Arguments):
 
 def _firm_gains(body: Body, arguments: ControllerArguments) -> tuple[np.ndarray, np.ndarray]:
     """Gains that carry the robot without the policy's help, as far as the physics stays stable."""
-    stiffness, damping = map(arguments.per_joint, (arguments.stiffness, arguments.damping))
+    stiffness, damping = map(arguments.per_joint, ("stiffness", "damping"))
     if arguments.servos:  # Their gains are fixed.
         return stiffness, damping
     wanted = _FIRM_STIFFNESS * body.weight * arguments.leg_length
@@ -109,4 +110,4 @@ def _joining_shares(body: Body, arguments: ControllerArguments) -> np.ndarray:
     if arguments.servos:
         turns = np.argsort([arguments.usual_gait.phases[leg] for leg in body.legs], kind="stable")
         shares[turns, :-1] = np.linspace(0, 1, len(turns) + 2)[1:-1, None]
-    return shares.ravel()
+    return body.padded(shares.ravel())

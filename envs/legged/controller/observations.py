@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from envs.legged.clip.arguments import ClipArguments
 from envs.legged.controller.arguments import ControllerArguments, RecoveryArguments
 from envs.legged.controller.data import Controller
 from envs.legged.robot.body import Body
@@ -27,7 +28,7 @@ class Input(NamedTuple):
     is_screened: bool = True  # Whether its last good value stands in for a bad one.
 
 
-def inputs_of(controller: Controller) -> list[Input]:
+def inputs_of(controller: Controller, tricks: int = 0) -> list[Input]:
     joints = len(controller.joints)
     found = [
         Input(
@@ -73,6 +74,12 @@ def inputs_of(controller: Controller) -> list[Input]:
         command = "Ignored, since this controller only gets up and stands."
     mode = _choice("mode", "What to do. An unknown mode is a bad input.")
     found += [*joint_sensors, Input("command", 3, command), mode]
+    if tricks:
+        meaning = (
+            f"0, or the number of a trick, from 1 to {tricks}. When it changes to a trick's, a "
+            "robot that stands or walks stops, performs, and goes on. Any other is a bad input."
+        )
+        found.append(_choice("trick", meaning))
     if styles := controller.styles:
         frequency = "Strides a second, cut to {:g} to {:g}. Zero asks for {:g}."
         height = "m above the trunk's standing height, cut to {:g} to {:g}."
@@ -119,6 +126,9 @@ TRAVEL = Entries(("forward", "left", "turn"), negated=("left", "turn"))
 def wanted_terms(given: ControllerArguments) -> list[str]:
     """The terms that a new controller's policy sees. A stored controller has its own list."""
     joints = () if given.servos else ("angle", "speed")
+    if isinstance(given, ClipArguments):
+        misses = () if given.servos else ("angle_miss", "speed")
+        return ["gyro", "gravity_miss", "heading", *misses, "action", "clip"]
     if isinstance(given, RecoveryArguments):
         targets = ["target"] if given.servos or given.target_speed else []
         return ["gyro", "gravity", *joints, *targets, "action", "rising"]
@@ -148,9 +158,24 @@ def sensor_terms(body: Body, controller: Controller) -> list[Term]:
         Term("scan", Entries(list(scanned), scanned), lambda now: now["heights"]),
         Term("rising", Entries(("stage",)), lambda now: now["stage"]),
         Term("target", joints, lambda now: now["target_offsets"]),
+        Term("gravity_miss", ARROW, lambda now: now["gravity"] - now["down"]),
+        Term("heading", Entries(("miss",)), lambda now: now["heading"]),
+        Term("angle_miss", joints, lambda now: now["angles"] - now["pose"]),
+        Term("clip", Entries(_clip_names(body)), lambda now: now["clip"]),
     ]
     by_name = {term.name: term for term in terms}
     return [by_name[name] for name in controller.inputs]
+
+
+def _clip_names(body: Body) -> list[str]:
+    """The columns of the table in `performing.py`."""
+    joints, legs = body.joint_names, body.legs
+    groups: dict[str, Sequence[str]] = {"angle": joints, "lead": joints}
+    groups |= {"later": joints[: body.leg_joint_count]}
+    groups |= dict.fromkeys(("gravity", "gyro", "velocity", "later_velocity"), ("x", "y", "z"))
+    groups |= dict.fromkeys(("foot", "soon_foot", "later_foot"), legs)
+    groups |= {"trunk": ["height"], "sine": ["1", "2"], "cosine": ["1", "2"]}
+    return [f"{group}_{name}" for group, names in groups.items() for name in names]
 
 
 def observe(terms: Sequence[Term], source: Any) -> Any:

@@ -240,10 +240,6 @@ class Recovering:
         return memory, targets
 
 
-def skill_of(controller: Controller) -> Walking | Recovering:
-    return Recovering(controller) if controller.getting_up else Walking(controller)
-
-
 def righted(gravity: Array) -> Array:
     """From 0 for a trunk on its side or its back to 1 for one that is nearly upright."""
     return ((-RIGHTING[0] - gravity[..., 2:]) / (RIGHTING[1] - RIGHTING[0])).clip(0.0, 1.0)

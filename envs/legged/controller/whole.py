@@ -4,60 +4,31 @@ Like a skill's, its step is a pure function of arrays, which an export records.
 """
 
 import math
-from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from collections.abc import Mapping
 
 import numpy as np
 
 from envs.legged.controller import heading
 from envs.legged.controller.checks import Checking
-from envs.legged.controller.deployment import Deployment
 from envs.legged.controller.modes import Mode, Status
-from envs.legged.controller.observations import observe, sensor_terms
-from envs.legged.controller.step import Array, Values, Walking, all_of, any_of, length_of, skill_of
+from envs.legged.controller.pilot import Orders, Pilot, Pilots
+from envs.legged.controller.step import Array, Values, Walking, all_of, any_of, length_of
+from envs.legged.controller.tricks import Tricks
 
-
-class Pilot:
-    """A policy in its skill.
-
-    `network` takes an observation and its memory. It gives `action`, `next_memory` and, if the
-    deployment says that it estimates the velocity, `estimate`.
-    """
-
-    def __init__(
-        self, deployment: Deployment, network: Callable[[Array, Array], Values], memory_size: int
-    ) -> None:
-        self.deployment, self.skill = deployment, skill_of(deployment.controller)
-        self._network = network
-        self._terms = sensor_terms(deployment.body, deployment.controller)
-        self.memory_sizes = self.skill.memory_sizes | {"network": memory_size}
-
-    def step(self, memory: Values, given: Values) -> tuple[Values, Array, Values]:
-        """What to remember, the targets, and what the skill and the network made of the inputs."""
-        now = self.skill.before({name: memory[name] for name in self.skill.memory_sizes}, given)
-        acted = self._network(observe(self._terms, now), memory["network"])
-        after, targets = self.skill.after(now, acted["action"])
-        return after | {"network": acted["next_memory"]}, targets, {**now, **acted}
-
-
-class Orders(NamedTuple):
-    targets: Array
-    stiffness: Array
-    damping: Array
-
-    def unless(self, condition: Array, other: "Orders") -> "Orders":
-        return Orders(*(np.where(condition, *pair) for pair in zip(other, self, strict=True)))
+HOLDING_SPEED = 1.5  # rad/s, at which a joint goes to its pose while no policy drives it.
 
 
 class WholeController:
     """If `main` itself gets up, the robot then holds its pose."""
 
-    def __init__(self, main: Pilot, getup: Pilot | None = None) -> None:
-        self.deployment = deployment = main.deployment
+    def __init__(self, pilots: Pilots) -> None:
+        main, getup, tricks = pilots
+        self.deployment = deployment = pilots.deployment
         self._controller = controller = deployment.controller
         self._modes = deployment.modes
         self._walking = None if controller.getting_up else main
         self._getup = main if controller.getting_up else getup
+        self._tricks = Tricks([*tricks.values()], controller) if tricks else None
         self._holds_heading = self._walking and deployment.arguments.hold_heading
         self._checking, joints = Checking(deployment.checks, controller), len(controller.joints)
         self._parts: dict[str, Mapping[str, int]] = {
@@ -70,6 +41,8 @@ class WholeController:
             "heading": heading.MEMORY_SIZES if self._holds_heading else {},
             "walk": self._walking.memory_sizes if self._walking else {},
             "getup": {"down": 1, "steady": 1, **self._getup.memory_sizes} if self._getup else {},
+            "request": {"trick": 1} if self._tricks else {},
+            "tricks": self._tricks.memory_sizes if self._tricks else {},
         }
         self.state_size = sum(sum(sizes.values()) for sizes in self._parts.values())
 
@@ -94,24 +67,38 @@ class WholeController:
         damped = Orders(limp_targets, 0, modes.passive_damping)
         start = np.where(before["periods"] > 0, before["start"], present).clip(lower, upper)
         rising_periods = self._periods(modes.rising_seconds)
-        is_ready = all_of(abs(start - controller.pose) < modes.ready_within)
+        legs = self.deployment.body.leg_joint_count
+        is_ready = all_of(abs(start - controller.pose)[..., :legs] < modes.ready_within)
         was_up = before["periods"] > rising_periods - 1
         is_up, is_resting = is_ready | was_up, before["resting"] > 0
-        targets, is_walk = controller.standing, np.equal(given["mode"], Mode.WALK)
+        is_walk = follows = np.equal(given["mode"], Mode.WALK)
+        acting = Orders(controller.standing, controller.stiffness, controller.damping)
+        earlier = np.where(before["status"] > 0, before["targets"] + crouch, start)
+        most = HOLDING_SPEED * controller.period
+        holding = earlier + (controller.standing - earlier).clip(-most, most)
+        if self._tricks:
+            follows = is_walk & ~(memory["tricks"]["number"] > 0)
         if walking:
-            wanted: Values = given | {"command": np.where(is_walk, given["command"], 0)}
+            wanted: Values = given | {"command": np.where(follows, given["command"], 0)}
             if self._holds_heading:
                 steadied, wanted = self._steady(memory, wanted)
-            walked, targets, now = walking.step(memory["walk"], wanted)
+            walked, acting, now = walking.step(memory["walk"], wanted, controller, holding)
+        gravity, others = given["gravity"], []
+        upright = -gravity[..., 2:]
+        if self._tricks:
+            trick = self._tricks.step(memory, wanted, acting, holding)
+            acting, others = trick.orders, [(trick.is_asked, Status.PERFORMING)]
+            upright = np.add.reduce(gravity * trick.down, axis=-1, keepdims=True)
         orders = self._rise(start, before["periods"] * controller.period).unless(is_resting, damped)
-        orders = orders.unless(is_up, Orders(targets, controller.stiffness, controller.damping))
+        orders = orders.unless(is_up, acting)
 
-        gravity = given["gravity"]
-        is_down = is_lost = gravity[..., 2:] > -math.cos(modes.max_tilt) * length_of(gravity)
+        is_down = is_lost = upright < math.cos(modes.max_tilt) * length_of(gravity)
         if getup:
             is_down = is_down | (memory["getup"]["down"] > 0)
             is_lost = memory["getup"]["down"] > modes.give_up_seconds / controller.period
-            recovery, recovered, is_back = self._recover(getup, given, memory["getup"], damped)
+            recovery, recovered, is_back = self._recover(
+                getup, given, memory["getup"], damped, holding
+            )
             orders = orders.unless(is_down, recovery)
         is_passive = np.equal(given["mode"], Mode.PASSIVE)
         status = _first_that_holds(
@@ -122,6 +109,7 @@ class WholeController:
             (is_lost, Status.TILTED),
             (is_down, Status.GETTING_UP),
             (~is_up, Status.RISING),
+            *others,
             otherwise=np.where(is_walk, Status.WALK if walking else Status.STAND, Status.STAND),
         )
         is_on = status > 0
@@ -139,18 +127,24 @@ class WholeController:
             given, memory["screened"], orders.targets, is_on, is_acting, memory["watched"]
         )
         remembered = [status, periods, resting, start, orders.targets - crouch]
+        is_away = is_down | trick.has_begun if self._tricks else is_down  # From walking.
         if self.deployment.estimates_velocity:  # It comes first, where users find it.
-            remembered.insert(0, np.where(is_acting & ~is_down, now["estimate"], 0))
+            remembered.insert(0, np.where(is_acting & ~is_away, now["estimate"], 0))
         remembered += self._packed("screened", screened), self._packed("watched", watched)
         if self._holds_heading:
             remembered.append(self._packed("heading", steadied))
         # A policy begins as an episode does, each time that it takes over.
         if walking:
             kept = np.where(is_paused, *(self._packed("walk", m) for m in (memory["walk"], walked)))
-            remembered.append(np.where(is_running & ~is_down, kept, 0))
+            remembered.append(np.where(is_running & ~is_away, kept, 0))
         if getup:
             is_recovering = is_running & is_down & ~is_back
             remembered.append(np.where(is_recovering, self._packed("getup", recovered), 0))
+        if self._tricks:
+            remembered.append(given["trick"].astype("float32"))
+            remembered.append(
+                np.where(is_acting & ~is_down, self._packed("tricks", trick.memory), 0)
+            )
         next_state = np.concatenate(remembered, axis=-1)
         return orders._asdict() | {"status": status.astype("int32"), "next_state": next_state}
 
@@ -158,18 +152,20 @@ class WholeController:
         """What to remember of the heading, and the inputs for a policy that is to keep it."""
         controller, before, status = self._controller, memory["heading"], memory["modes"]["status"]
         is_stepping, is_passive = memory["walk"]["amplitude"] > 0, np.equal(status, Status.PASSIVE)
-        is_moving = is_stepping | np.equal(status, Status.GETTING_UP) | (status < 0)
+        is_moving = is_stepping | (status > Status.RISING) | (status < 0)
         after = heading.zeroed(controller, before, given["gyro"], is_moving, is_passive)
         given = {**given, "gyro": given["gyro"] - after["zero"]}
         more, command = heading.held(controller, before, given, is_stepping)
         return after | more, {**given, "command": command}
 
     def _makes_no_sense(self, given: Values, targets: Array) -> Array:
-        """An unknown mode or gait, or broken weights. Unlike a sensor's glitch, these last."""
+        """An unknown choice, or broken weights. Unlike a sensor's glitch, these last."""
         is_known = any_of(np.equal(given["mode"], list(Mode)))
         if self._walking and self._controller.styles:
             assert isinstance(self._walking.skill, Walking)
             is_known = is_known & any_of(self._walking.skill.is_gait(given))
+        if self._tricks:
+            is_known = is_known & self._tricks.is_known(given)
         return ~(is_known & all_of(np.isfinite(targets)))
 
     def _rise(self, start: Array, seconds: Array) -> Orders:
@@ -190,18 +186,18 @@ class WholeController:
         )
 
     def _recover(
-        self, getup: Pilot, given: Values, before: Values, damped: Orders
+        self, getup: Pilot, given: Values, before: Values, damped: Orders, holding: Array
     ) -> tuple[Orders, Values, Array]:
         """A period after a fall: the orders, what is remembered, and whether it stands again."""
         controller, modes = getup.deployment.controller, getup.deployment.modes
-        after, targets, now = getup.step(before, given)
+        after, orders, now = getup.step(before, given, self._controller, holding)
         is_waiting = before["down"] < self._periods(modes.limp_seconds)
         is_near = all_of(abs(now["angles"] - controller.pose) < modes.steady_within)
         is_level = given["gravity"][..., 2:] < -math.cos(modes.steady_tilt)
         steady = np.where(is_near & is_level & ~is_waiting, before["steady"] + 1, 0)
         memory = {name: np.where(is_waiting, 0, value) for name, value in after.items()}
         return (
-            Orders(targets, controller.stiffness, controller.damping).unless(is_waiting, damped),
+            orders.unless(is_waiting, damped),
             memory | {"down": before["down"] + 1, "steady": steady},
             steady > self._periods(modes.hold_seconds),
         )

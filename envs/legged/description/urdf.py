@@ -42,6 +42,11 @@ def read_urdf(path: Path, scale: float = 1.0) -> Tree:
     return _read(path, scale, path.stat().st_mtime_ns if path.is_file() else None)
 
 
+def joint_order(path: Path) -> list[str]:
+    """The joints' names in the order of the file, which a `Tree` does not keep."""
+    return read_robot_element(path).xpath("joint/@name", smart_strings=False)
+
+
 @functools.lru_cache(4)  # A worker makes many environments of one robot.
 def _read(path: Path, scale: float, changed_at: int | None) -> Tree:
     robot = read_robot_element(path)

@@ -124,7 +124,7 @@ def measured_arguments(
 class _Fit:
     def __init__(self, body: Body, arguments: PhysicsArguments, log: Log) -> None:
         self._body, self._log = body, log
-        joints = np.array([arguments.per_joint(getattr(arguments, name)) for name in QUANTITIES])
+        joints = np.array([arguments.per_joint(name) for name in QUANTITIES])
         self.assumed = Candidate(float(np.mean(arguments.latency)), joints)
         by_kind = np.array([body.by_leg(row).mean(0) for row in joints])
         scale = Scale.of(arguments.leg_length, body.weight)

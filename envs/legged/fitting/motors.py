@@ -244,7 +244,7 @@ def _within_torques(body: Body, usual: QuadrupedArguments) -> tuple[dict[str, An
     """Weak motors get a lighter load and smaller commands, since training also weakens them."""
     assert usual.payload
     needed = 2 * np.abs(body.standing_torques())  # In these gaits, half of the legs bear the robot.
-    strain = float(np.max(needed / usual.per_joint(usual.torque_limit)))
+    strain = float(np.max(needed / usual.per_joint("torque_limit")))
     spare = max(usual.motor_strength[0] / strain - 1, 0) * body.whole.kilograms
     heavier = (usual.trunk_mass[1] - 1) * body.trunk.kilograms
     changes: dict[str, Any] = {}
@@ -271,7 +271,7 @@ def _within_torques(body: Body, usual: QuadrupedArguments) -> tuple[dict[str, An
 
 def _gait_within_speeds(body: Body, usual: QuadrupedArguments) -> tuple[dict[str, Any], list[str]]:
     """Slow motors get a slower and lower step, and smaller commands."""
-    gait, limits = usual.usual_gait, usual.per_joint(usual.speed_limit)
+    gait, limits = usual.usual_gait, usual.per_joint("speed_limit")
     if usual.servos:
         limits = SERVO_SPEED_SHARE * limits
     lift_count = couplings(gait, body.legs, is_varied=False)[0].shape[1]

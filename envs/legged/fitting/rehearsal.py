@@ -98,7 +98,7 @@ def shortcomings(env_args: Mapping[str, Any]) -> list[str]:
     crouch = crouch_of(body)
     stages = [_posed(body, given, angles) for angles in np.linspace(crouch, body.pose, 3, False)]
     needed = body.by_leg(np.abs([stage.standing_torques() for stage in stages]).max(0))
-    if (needed > given.motor_strength[0] * body.by_leg(given.per_joint(given.torque_limit))).any():
+    if (needed > given.motor_strength[0] * body.by_leg(given.per_joint("torque_limit"))).any():
         notes.append(
             f"It may not rise from its belly, which takes {rounded(needed.max(0), 2)} N·m from hip "
             "to foot. Hold it on its feet while it rises."

@@ -1,8 +1,6 @@
 """Reads the log of a robot on a stand, and keeps the stretches in which its motors move it."""
 
-import csv
 import dataclasses
-import io
 import itertools
 import math
 import re
@@ -12,6 +10,7 @@ import numpy as np
 
 from configs.errors import nearest
 from envs.errors import EnvError
+from envs.legged.description.tables import read_table, reading
 from envs.legged.robot.body import Body
 
 MOST_MEGABYTES, MOST_SECONDS = 200, 120.0
@@ -43,66 +42,19 @@ def read_log(path: Path, body: Body, usual_gains: np.ndarray) -> Log:
     names = body.joint_names
     kinds = ("target", "angle", "stiffness", "damping")
     wanted = ["time", *_GRAVITY, *(f"{kind}_{name}" for kind in kinds for name in names)]
-    try:
-        table, is_given, others = _read_table(path, wanted)
+    with reading(path, MOST_MEGABYTES) as text:
+        table, is_given, others = read_table(text, wanted, "time, target_JOINT and angle_JOINT")
         has = is_given[4:].reshape(len(kinds), -1)
         notes = _check_names(body, has, others)
         usual = [0, 0, 0, -1, *body.pose, *body.pose, *usual_gains.ravel()]
         log = _usable(np.where(is_given, table, usual), notes)
         _check_angles(log, body)
-    except UnicodeError:
-        raise EnvError(f"{path} is not text in UTF-8. Save it as CSV in UTF-8.") from None
-    except (EnvError, csv.Error) as error:
-        raise EnvError(f"Cannot use {path}: {error}") from None
     for kind, is_logged, values in zip(kinds[2:], has[2:], usual_gains, strict=True):
         if (lacks := has[0] & ~is_logged).any():
             span = " to ".join(f"{x:g}" for x in sorted({min(values[lacks]), max(values[lacks])}))
             log.assumed.append(kind)
             notes.append(f"The log has no {kind}_JOINT, so it is taken to be {span}.")
     return log
-
-
-def _read_table(path: Path, wanted: list[str]) -> tuple[np.ndarray, np.ndarray, list[str]]:
-    """The wanted columns with NaN for an empty cell, whether each is there, and the others."""
-    if path.stat().st_size > MOST_MEGABYTES * 2**20:
-        raise EnvError(f"it is larger than the limit of {MOST_MEGABYTES} MB.")
-    text = path.read_text("utf-8-sig")
-    # A title may come before the header, and a unit after a column's name.
-    start = re.search(
-        r"""(?im)^(?=.*[,;\t])(.*[,;\t])?[ "]*time *([(\[].*)?[ "]*([,;\t]|$)""", text
-    )
-    if not start:
-        raise EnvError("it needs a header with the columns time, target_JOINT and angle_JOINT.")
-    above, text = text.count("\n", 0, start.start()), text[start.start() :]
-    delimiter = max(",;\t", key=text.partition("\n")[0].count)
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    header = next(reader)
-    keys = [re.sub(r"\s[(\[].*", "", name).strip().casefold() for name in header]
-    if twice := [name for name in wanted if keys.count(name.casefold()) > 1]:
-        raise EnvError(f"it has two columns named {twice[0]}.")
-    places = {name: keys.index(name.casefold()) for name in wanted if name.casefold() in keys}
-    if "time" not in places:
-        raise EnvError("it has no column named time.")
-
-    def number(cell: str, name: str) -> float:
-        try:
-            return float(cell.replace(",", ".").replace("\u2212", "-").strip() or "nan")
-        except ValueError:
-            line = above + reader.line_num
-            raise EnvError(f"in line {line}, {name} is {cell[:40]!r}, and no number.") from None
-
-    rows = []
-    for cells in reader:
-        if any(cells[len(header) :]):
-            raise EnvError(f"line {above + reader.line_num} has more cells than the header.")
-        if cells != header and "".join(cells).strip():
-            cells += [""] * (len(header) - len(cells))
-            rows.append(np.array([number(cells[place], name) for name, place in places.items()]))
-    is_given = np.isin(wanted, list(places))
-    table = np.zeros((len(rows), len(wanted)))
-    table[:, is_given] = np.reshape(rows, (-1, len(places)))
-    is_given[1:] &= ~np.isnan(table[:, 1:]).all(0) | (not rows)  # An empty column counts as none.
-    return table, is_given, [n for place, n in enumerate(header) if place not in places.values()]
 
 
 def _check_names(body: Body, has: np.ndarray, others: list[str]) -> list[str]:

@@ -22,7 +22,7 @@ class BulletPhysics(Physics):
     def __init__(self, body: Body, arguments: PhysicsArguments, count: int) -> None:
         self.substeps = arguments.substeps
         # Bullet ignores a joint's friction, and its motors would take a third longer to give it.
-        self.joint_friction = arguments.per_joint(arguments.joint_friction)
+        self.joint_friction = arguments.per_joint("joint_friction")
         self.worlds = [World(body, arguments) for _ in range(count)]
         self._gearboxes = Gearboxes(body, arguments, count) if is_geared(body, arguments) else None
         joints, legs = len(body.joints), len(body.legs)

@@ -30,7 +30,7 @@ class World:
     def __init__(self, body: Body, arguments: PhysicsArguments) -> None:
         self.client = client = connect(arguments.render_mode)
         self._stand_ins = functools.partial(stand_ins, body, arguments, arguments.substeps)
-        self._dampings = arguments.per_joint(arguments.joint_damping)
+        self._dampings = arguments.per_joint("joint_damping")
         self._foot_reach = foot_reach(body, arguments.leg_length)
         self._shifted_weight = 0.0, 0.0
         # Bullet cannot move a centre of mass. This moment on the trunk has the same effect at rest.
@@ -60,7 +60,7 @@ class World:
         # Damping needs a call of its own, since PyBullet then ignores the link's index.
         self._change(TRUNK, linearDamping=0.0, angularDamping=0.0)
         # Bullet would clamp every joint at 100 rad/s, however fast its motor is.
-        fastest = 2 * arguments.per_joint(arguments.speed_limit).max()
+        fastest = 2 * arguments.per_joint("speed_limit").max()
         self._change(TRUNK, maxJointVelocity=max(fastest, 100.0))
         for link in range(TRUNK, len(links)):
             self._change(link, lateralFriction=1.0)  # Bullet multiplies it by the ground's.

@@ -21,7 +21,7 @@ class Drawing:
         return self._world is not None
 
     def world(
-        self, physics: Physics, state: State | None = None, surface: Surface | None = None
+        self, physics: Physics | None, state: State | None = None, surface: Surface | None = None
     ) -> World:
         if isinstance(physics, BulletPhysics):
             self._world = physics.worlds[0]

@@ -33,7 +33,7 @@ class MujocoPhysics(Physics):
 
     def __init__(self, body: Body, arguments: PhysicsArguments, count: int) -> None:
         self._body, self._is_flat = body, set(arguments.terrains) == {"flat"}
-        self.joint_friction = arguments.per_joint(arguments.joint_friction)
+        self.joint_friction = arguments.per_joint("joint_friction")
         if arguments.mjcf is None:
             robot = models.built_robot(body, arguments)
             longest = STEP_SECONDS * min(Scale.of(arguments.leg_length, body.weight).speed, 1)
@@ -98,11 +98,11 @@ class MujocoPhysics(Physics):
         # With the episode's strongest motors and, at worst, all inertia in its lightest rotors.
         worst = arguments.motor_strength[1] / min(arguments.motor_variation[0], 1)
         mobility, per_joint = accelerations[:, self._dofs], arguments.per_joint
-        gains = worst * mobility * per_joint(arguments.stiffness)
+        gains = worst * mobility * per_joint("stiffness")
         longest = _MOST_RADIANS / math.sqrt(np.linalg.eigvals(gains).real.max())
         if arguments.torque_fade:  # A light joint could leap far past its speed limit in one step.
-            quickest = np.diag(mobility) * per_joint(arguments.torque_limit)
-            longest = min(longest, _MOST_LEAP * (per_joint(arguments.speed_limit) / quickest).min())
+            quickest = np.diag(mobility) * per_joint("torque_limit")
+            longest = min(longest, _MOST_LEAP * (per_joint("speed_limit") / quickest).min())
         return longest
 
     def prepare(self, row: int, conditions: Conditions, surface: Surface) -> None:

@@ -53,7 +53,7 @@ def built_robot(body: Body, arguments: PhysicsArguments) -> RobotSpec:
     tree = body.tree
     parts = {tree.root: spec.worldbody.add_body()}
     parts[tree.root].add_freejoint()
-    rotors, dampings = map(arguments.per_joint, (arguments.rotor_inertia, arguments.joint_damping))
+    rotors, dampings = map(arguments.per_joint, ("rotor_inertia", "joint_damping"))
     for joint in tree.joints.values():
         parts[joint.child] = part = parts[joint.parent].add_body(**placement(joint.origin))
         hinge = part.add_joint(name=joint.name, axis=joint.axis)

@@ -69,6 +69,18 @@ _BUILT = Needs(
 )
 
 
+class ExtraMotor(Arguments):
+    """That of a joint outside the legs. Its values are named as the legs' are."""
+
+    stiffness: Positive | None = None
+    damping: Positive | None = None
+    torque_limit: Positive | None = None
+    speed_limit: Positive | None = None
+    rotor_inertia: NonNegative | None = None
+    joint_friction: NonNegative | None = None
+    joint_damping: NonNegative | None = None
+
+
 class RobotArguments(Arguments):
     urdf: Annotated[str, Role.APART]
     forward: Annotated[Vector, Role.LAYOUT]
@@ -77,6 +89,8 @@ class RobotArguments(Arguments):
     joints: Annotated[dict[str, tuple[JointName, ...]], Role.LAYOUT]
     pose: Annotated[dict[str, tuple[Number, ...]], Role.LAYOUT]
     held: Annotated[dict[str, Number], Role.HARDWARE] = {}
+    # Joints outside the legs that have motors, as arms may. `held` has their standing angles.
+    extra_joints: Annotated[dict[JointName, ExtraMotor], Role.LAYOUT] = {}
     # Each joins a point of one link to a point of another, in metres along the links' own axes.
     loops: Annotated[dict[str, tuple[JointName, Vector, JointName, Vector]], Role.HARDWARE] = {}
     passive: Annotated[dict[str, Number], Role.HARDWARE] = {}  # With their standing angles.
@@ -130,7 +144,12 @@ class MotorArguments(RobotArguments):
                 raise ValueError(f"{name} must be one number, or {count} from the hip to the foot.")
         return self
 
-    def per_joint(self, values: tuple[float, ...] | str | None) -> np.ndarray:
+    def per_joint(self, name: str) -> np.ndarray:
+        """The motors' values of this name: the legs', and then the extra joints'."""
+        extras = [getattr(motor, name) for motor in self.extra_joints.values()]
+        return np.append(self.for_legs(getattr(self, name)), extras)
+
+    def for_legs(self, values: tuple[float, ...] | str | None) -> np.ndarray:
         assert isinstance(values, tuple), "The arguments have not been completed."
         return np.resize(values, sum(map(len, self.joints.values())))
 

@@ -16,6 +16,8 @@ def check_joints(tree: Tree, robot: RobotArguments) -> None:
     moving = [name for name, joint in tree.joints.items() if joint.kind != "fixed"]
     rows = [zip(names, robot.pose[leg], strict=True) for leg, names in robot.joints.items()]
     named = [*itertools.chain(*rows), *robot.held.items(), *robot.passive.items()]
+    extras = [name for name in robot.extra_joints if name not in robot.held]
+    named += [(name, tree.joints[name].at_rest if name in moving else 0.0) for name in extras]
     names = [name for name, _ in named]
     for name, position in named:
         if name not in moving:
@@ -23,8 +25,8 @@ def check_joints(tree: Tree, robot: RobotArguments) -> None:
         if names.count(name) > 1:
             raise EnvError(f"The joint {name!r} is named twice in joints, held and passive.")
         joint = tree.joints[name]
-        if name not in robot.held and joint.kind == "sliding":
-            raise EnvError(f"The joint {name!r} slides, and a leg's joints must turn.")
+        if (name not in robot.held or name in robot.extra_joints) and joint.kind == "sliding":
+            raise EnvError(f"The joint {name!r} slides, and a joint with a motor must turn.")
         is_bound = joint.mimic or joint.locked_at is not None
         if is_bound and name not in (*robot.held, *robot.passive):
             warn_once("%r has a motor, though its file locks it or ties it to another joint.", name)
@@ -46,17 +48,22 @@ def named_loops(tree: Tree, robot: RobotArguments) -> tuple[Loop, ...]:
 
 def joints_by_leg(tree: Tree, robot: RobotArguments) -> list[list[str]]:
     """Each leg's driven and passive joints, from the trunk outward and chain by chain."""
+
+    def path_to(name: str) -> list[str]:
+        path = tree.path(tree.joints[name].child)  # A waist may lie between the root and the legs.
+        return [joint.name for joint in path if joint.name not in robot.extra_joints]
+
     rings, legs = [loops.around(tree, loop) for loop in tree.loops], []
     for _, driven in sorted(robot.joints.items()):
         members = set(driven)
         for ring in rings * len(rings):  # A loop may be tied to the leg only through another.
             members |= ring if ring & members else set()
         names = dict.fromkeys(
-            joint.name
-            for name in (*driven, *(name for name in tree.joints if name in members))
-            for joint in tree.path(tree.joints[name].child)
+            name
+            for end in (*driven, *(name for name in tree.joints if name in members))
+            for name in path_to(end)
         )
-        is_chain = [joint.name for joint in tree.path(tree.joints[driven[-1]].child)] == [*driven]
+        is_chain = path_to(driven[-1]) == [*driven]
         is_looped = any(ring & members for ring in rings)
         if not (names.keys() <= {*driven, *robot.passive} if is_looped else is_chain):
             raise EnvError(f"The joints {', '.join(driven)} do not lead from the trunk to a foot.")

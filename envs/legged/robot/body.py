@@ -1,7 +1,7 @@
 """A robot in its standing pose: where its feet are, how they move, and how it mirrors.
 
 Everything is in the trunk's frame: x points forward, y to the left and z up. Legs are in the
-order of their names, and each leg's joints from the hip to the foot.
+order of their names, and each leg's joints from the hip to the foot. Extra joints come last.
 """
 
 import dataclasses
@@ -59,9 +59,11 @@ class Body:
     def __init__(self, robot: RobotArguments) -> None:
         described = read_urdf(locate(robot.urdf), robot.scale)
         self.legs = tuple(sorted(robot.joints))
-        self.joint_names = [name for leg in self.legs for name in robot.joints[leg]]
-        self.pose = np.array([angle for leg in self.legs for angle in robot.pose[leg]])
         assembly.check_joints(described, robot)
+        extras = {n: robot.held.get(n, described.joints[n].at_rest) for n in robot.extra_joints}
+        self.joint_names = [name for leg in self.legs for name in robot.joints[leg]] + [*extras]
+        self.pose = np.hstack([*(robot.pose[leg] for leg in self.legs), [*extras.values()]])
+        self.leg_joint_count = len(self.pose) - len(extras)
         repairs.check_size(described)
         turn = trunk_axes(np.array(robot.forward), np.array(robot.up))
         described = dataclasses.replace(described, loops=assembly.named_loops(described, robot))
@@ -69,7 +71,8 @@ class Body:
         members = assembly.joints_by_leg(tree, robot)
         self.joints = [tree.joints[name] for name in self.joint_names]
         self.passive_names = list(robot.passive)
-        names = list(itertools.chain(*members))
+        paths = (tree.path(tree.joints[name].child) for name in itertools.chain(*members, extras))
+        names = list(dict.fromkeys(joint.name for path in paths for joint in path))
         tree = dataclasses.replace(tree, joints={name: tree.joints[name] for name in names})
         # Where the driven and the passive joints are among all of the tree's.
         self.driven = [names.index(name) for name in self.joint_names]
@@ -78,10 +81,10 @@ class Body:
         self.tree, mass_notes = repairs.with_sound_masses(tree, robot.mass)
         self.repairs = shape_notes + mass_notes
 
-        self.joints_per_leg = len(self.joints) // len(self.legs)
+        self.joints_per_leg = self.leg_joint_count // len(self.legs)
         self._standing = dict(zip(self.joint_names, self.pose, strict=True)) | robot.passive
         self._standing = loops.closed(self.tree, self._standing, self.passive_names)
-        poses = self.tree.poses(self._standing)
+        self._standing_poses = poses = self.tree.poses(self._standing)
         self._following = np.eye(len(names))[:, self.driven]  # All joints' turns per driven one's.
         if self.tree.loops:
             self._following[self.passive] = assembly.following(
@@ -123,7 +126,10 @@ class Body:
 
         self.leg_twins = {leg: _twin(leg, self.legs) for leg in self.legs}
         self._twin_legs = [self.legs.index(twin) for twin in self.leg_twins.values()]
-        self._twin_joints = self.by_leg(range(len(self.joints)))[self._twin_legs].ravel()
+        self._twin_joints = np.arange(len(self.joints))
+        self._twin_joints[: self.leg_joint_count] = self.by_leg(self._twin_joints)[
+            self._twin_legs
+        ].ravel()
         names = self.joint_names
         self.joint_twins = {names[own]: names[twin] for own, twin in enumerate(self._twin_joints)}
         self._twin_alignment = np.sum(
@@ -161,8 +167,12 @@ class Body:
         return [row[low].tolist() for row, low in zip(indices, is_low, strict=True)]
 
     def by_leg(self, values: ArrayLike) -> np.ndarray:
-        """One value for each joint, as a row for each leg."""
-        return np.reshape(values, (len(self.legs), self.joints_per_leg))
+        """One value for each joint, as a row for each leg. Those of extra joints are left out."""
+        return np.asarray(values)[: self.leg_joint_count].reshape(len(self.legs), -1)
+
+    def padded(self, rows: np.ndarray) -> np.ndarray:
+        """A row for each of the legs' joints, and then zeros for the extra joints."""
+        return np.concatenate([rows, np.zeros((len(self.joints) - len(rows), *rows.shape[1:]))])
 
     def jacobian(self, leg: int) -> np.ndarray:
         """How the foot moves with each of its leg's joints, in metres per radian."""
@@ -191,8 +201,9 @@ class Body:
 
     def foot_at(self, leg: int, angles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A foot's pose at these angles of its leg, and the Jacobian of its place and its turn."""
-        pose, origins, axes = np.eye(4), [], []
-        for joint, angle in zip(self.joints[leg * self.joints_per_leg :], angles, strict=False):
+        joints = self.joints[leg * self.joints_per_leg :]
+        pose, origins, axes = self._standing_poses[joints[0].parent], [], []
+        for joint, angle in zip(joints, angles, strict=False):
             pose = pose @ joint.pose_at(angle)
             origins.append(pose[:3, 3].copy())
             axes.append(pose[:3, :3] @ joint.axis)
@@ -202,13 +213,22 @@ class Body:
     def standing_torques(self) -> np.ndarray:
         """What the joints must give for each foot to carry an equal share of the weight."""
         count = len(self.legs)
-        torques = np.concatenate(
-            [-self.jacobian(leg)[2] * self.weight / count for leg in range(count)]
-        )
+        borne = [-self.jacobian(leg)[2] * self.weight / count for leg in range(count)]
+        torques = self.padded(np.concatenate(borne))
         for index, limb in enumerate(self._limbs):
             rises = self._motion(limb.centre, index)[2, 6:] @ self._following
             torques += GRAVITY * limb.kilograms * rises
         return torques
+
+    def leverage(self, joint: int) -> float:
+        """The torque that the links beyond a joint would put on it if they were held out level."""
+        link = self.driven[joint]
+        carried = [
+            limb for limb, path in zip(self._limbs, self._paths, strict=True) if link in path
+        ]
+        mass = Mass.total(carried)
+        lever = np.linalg.norm(mass.centre - self._origins[joint])
+        return float(GRAVITY * mass.kilograms * lever)
 
     def alignments(self, leg: int) -> np.ndarray:
         """How fast each of a leg's links turns about its own axis, per speed of each joint."""
@@ -235,6 +255,8 @@ class Body:
 
     def asymmetry(self) -> str | None:
         """Why the robot's left is not the mirror image of its right, if it is not."""
+        if len(self.joints) > self.leg_joint_count:
+            return "its extra joints have no twins"
         tolerance = 0.06 * self.height
         middle = np.array([0, self.feet[:, 1].mean(), 0])
         feet = self.feet - middle

@@ -31,7 +31,7 @@ class Conditions(NamedTuple):
     @classmethod
     def draw(cls, given: ConditionArguments, level: int, random: np.random.Generator) -> Self:
         assert given.payload
-        uniform, joints = random.uniform, sum(map(len, given.joints.values()))
+        uniform, joints = random.uniform, len(given.per_joint("stiffness"))
         shift = given.centre_shift * given.leg_length
         return cls(
             friction=uniform(*given.friction),

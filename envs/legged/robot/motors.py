@@ -27,8 +27,8 @@ class Motors:
     ) -> None:
         """`friction` is that of the joints, as far as the simulator leaves it to the motors."""
         self._given, self._substeps, self._usual_friction = given, substeps, friction
-        self._usual_limits = given.per_joint(given.torque_limit)
-        self.speed_limits = given.per_joint(given.speed_limit)
+        self._usual_limits = given.per_joint("torque_limit")
+        self.speed_limits = given.per_joint("speed_limit")
         shape = count, len(self.speed_limits)
         self._strengths = np.ones(count)
         self.stiffness, self.damping, self._zeros = np.zeros((3, *shape))
@@ -60,7 +60,7 @@ class Motors:
         self._play[:, row] = signs * faults.backlash
         self._frictions[:, row] += signs * faults.friction
         # A steeper rise than the rotor's inertia allows would make the joint shiver.
-        rotors = self._given.per_joint(self._given.rotor_inertia)
+        rotors = self._given.per_joint("rotor_inertia")
         steepest = rotors * self._substeps / self._given.control_period
         self._sticking[row] += np.minimum(faults.friction / STICKING_SPEED, steepest)
 
@@ -101,8 +101,8 @@ def needed_substeps(body: Body, arguments: ConditionArguments, margin: float = 1
     """The fewest, from `arguments.substeps` up, with which no motor shakes ever harder."""
     per_joint, strength = arguments.per_joint, arguments.motor_strength[1]
     least, most = arguments.motor_variation
-    stiffness = strength * per_joint(arguments.stiffness)
-    damping = strength * per_joint(arguments.damping) + most * per_joint(arguments.joint_damping)
+    stiffness = strength * per_joint("stiffness")
+    damping = strength * per_joint("damping") + most * per_joint("joint_damping")
     substeps = arguments.substeps
     while True:
         seconds = arguments.control_period / substeps

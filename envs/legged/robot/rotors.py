@@ -15,7 +15,7 @@ ON_LINKS = 0.03  # Of a heavy rotor. The solver converges slowly on links that w
 
 def is_geared(body: Body, arguments: MotorArguments) -> bool:
     light = 0 if arguments.servos else HEAVY * body.whole.kilograms * arguments.leg_length**2
-    return bool(arguments.per_joint(arguments.rotor_inertia).min() > light)
+    return bool(arguments.per_joint("rotor_inertia").min() > light)
 
 
 class Gearboxes:
@@ -25,11 +25,11 @@ class Gearboxes:
     """
 
     def __init__(self, body: Body, arguments: MotorArguments, count: int) -> None:
-        self._rotors = arguments.per_joint(arguments.rotor_inertia)
+        self._rotors = arguments.per_joint("rotor_inertia")
         self._seconds = arguments.control_period / arguments.substeps
         self._borne = 2 * body.whole.kilograms / len(body.legs) * (arguments.leg_length / 2) ** 2
         self._gains, self._shares, self.loads = np.zeros((3, count, len(self._rotors)))
-        self.strongest = (2 * arguments.per_joint(arguments.torque_limit)).tolist()
+        self.strongest = (2 * arguments.per_joint("torque_limit")).tolist()
 
     def reset(self, row: int, factor: float) -> None:
         rotors = factor * self._rotors
@@ -47,7 +47,7 @@ class Gearboxes:
 def mobility(body: Body, arguments: MotorArguments, substeps: int, factor: float) -> np.ndarray:
     """The joints' accelerations per torque, as Bullet has them."""
     if is_geared(body, arguments):
-        return np.diag(1 / (factor * arguments.per_joint(arguments.rotor_inertia)))
+        return np.diag(1 / (factor * arguments.per_joint("rotor_inertia")))
     return body.mobility(stand_ins(body, arguments, substeps, factor))
 
 
@@ -60,16 +60,17 @@ def stand_ins(
     a Go2 walks 13% faster than with true ones, so they move toward the best fit of the true mass
     matrix.
     """
-    rotors = arguments.per_joint(arguments.rotor_inertia)
+    rotors = arguments.per_joint("rotor_inertia")
     if is_geared(body, arguments):
         return ON_LINKS * factor * rotors
     # Damping acts on the speed at a step's start, which is as if the rotor were this much lighter.
-    lost = arguments.per_joint(arguments.damping) * arguments.control_period / substeps / 2
+    lost = arguments.per_joint("damping") * arguments.control_period / substeps / 2
     rotors = factor * rotors + lost * (rotors > 0)
     fitted = []
     for leg, own in enumerate(body.by_leg(rotors)):
         burdens = np.array([np.outer(row, row).ravel() for row in body.alignments(leg)])
         fitted += np.linalg.lstsq(burdens.T, np.diag(own).ravel())[0].tolist()
+    fitted += rotors[len(fitted) :].tolist()  # An extra joint's link gets all of its rotor.
     return rotors + FITTED_SHARE * (np.maximum(fitted, 0) - rotors)
 
 

@@ -1,10 +1,11 @@
 """The sections of the arguments that only a task needs, and each task's arguments as a whole."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import pydantic
 
 from envs.arguments import Needs, NonNegative, Number, Positive, Range
+from envs.legged.clip.arguments import ClipArguments
 from envs.legged.controller.arguments import (
     STYLED,
     WALKING,
@@ -74,6 +75,16 @@ class RewardArguments(ControllerArguments):
 class QuadrupedArguments(RewardArguments, CurriculumArguments, CommandArguments, PhysicsArguments):
     """The arguments of a robot that follows commands, on any number of legs."""
 
+    @pydantic.model_validator(mode="after")
+    def _check_purpose(self) -> Self:
+        names = "commands", "terrains", "quickening", "gaits", "sees_ground", "steered", "growth"
+        for name in () if self.purpose == "walk" else names:
+            if getattr(self, name) != type(self).model_fields[name].default:
+                raise ValueError(
+                    f"{name} is for a robot that walks, and this one is to {self.purpose}."
+                )
+        return self
+
 
 class GettingUpArguments(QuadrupedArguments, RecoveryArguments):
     """It takes a walking robot's arguments too, so that one config describes the robot for both."""
@@ -81,11 +92,13 @@ class GettingUpArguments(QuadrupedArguments, RecoveryArguments):
     start_roll: Range = (-180.0, 180.0)  # Degrees. At 90 the robot is dropped on its right side.
 
     @pydantic.model_validator(mode="after")
-    def _check_skill(self) -> Self:
+    def _check_legs(self) -> Self:
         if len(self.joints) == 2:
             raise ValueError("A biped cannot learn to get up.")
-        skills = "quickening", "gaits", "sees_ground", "steered", "growth"
-        for name in ("commands", "terrains", "catch_rate", *skills):
-            if getattr(self, name) != type(self).model_fields[name].default:
-                raise ValueError(f"{name} is for a robot that walks, and this one gets up.")
         return self
+
+
+class MimicArguments(QuadrupedArguments, ClipArguments):
+    """It takes a walking robot's arguments too."""
+
+    purpose: ClassVar[str] = "follow a clip"

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from envs.legged.robot.arguments import MAX_SUBSTEPS, PER_JOINT, ExtraMotor
 from envs.legged.robot.body import Body, Scale
+from envs.legged.robot.motors import needed_substeps
 from envs.legged.tasks.arguments import QuadrupedArguments
 
 # No walking robot's motor is slower or faster, in rad/s. Files have 0, 0.7, 1.5 and 100.
@@ -21,6 +23,9 @@ SERVO_SECONDS = 0.025  # A servo's gears make its rotor so heavy that it takes t
 PAYLOAD_SHARE = 0.25  # Of the robot's mass.
 # A biped has less of each for its weight and size. These give about the G1's in Unitree's model.
 BIPED_LOSS_SHARE, BIPED_PAYLOAD_SHARE = 0.3, 0.1
+# Radians by which an extra joint may give way to the links that it holds out, and the largest and
+# the smallest error at which its motor gives all of its torque.
+EXTRA_SAG, EXTRA_BANDS = 0.15, (2.0, 0.25)
 SKIDDING, MOST_TURN_STRIDE = 2.5, 10.0
 
 
@@ -32,13 +37,14 @@ def completed(given: QuadrupedArguments, body: Body) -> tuple[QuadrupedArguments
     """The arguments without a None among the motors', and a note for each that was assumed."""
     scale, notes = Scale.of(given.leg_length, body.weight), []
     found: dict[str, Any] = {}
+    legs = body.joints[: body.leg_joint_count]
     usual = (BIPED_LOSS_SHARE if body.has_soles else 1) * scale.torque
     payload = BIPED_PAYLOAD_SHARE if body.has_soles else PAYLOAD_SHARE
 
     def choose(name: str, unit: str, attribute: str, bounds: Any, assumed: Any) -> np.ndarray:
         if isinstance(getattr(given, name), tuple):
-            return given.per_joint(getattr(given, name))
-        in_file = np.array([getattr(joint, attribute) for joint in body.joints])
+            return given.for_legs(getattr(given, name))
+        in_file = np.array([getattr(joint, attribute) for joint in legs])
         is_real = (bounds[0] < in_file) & (in_file < bounds[1])
         values = np.where(is_real, in_file, rounded(np.resize(assumed, len(in_file)), 2))
         rows = body.by_leg(rounded(values, 4))
@@ -49,10 +55,10 @@ def completed(given: QuadrupedArguments, body: Body) -> tuple[QuadrupedArguments
             low, high = values[~is_real].min(), values[~is_real].max()
             span = f"{low:g}" if low == high else f"{low:g} to {high:g}"
             assumptions.append((cause, f"a {name} of {span} {unit}"))
-        return given.per_joint(found[name])
+        return given.for_legs(found[name])
 
     assumptions: list[tuple[str, str]] = []
-    torque = given.per_joint(given.torque_limit)
+    torque = given.for_legs(given.torque_limit)
     speed = _assumed_speeds(
         given, body, (SERVO_SPEED if given.servos else MOTOR_SPEED) * scale.rate
     )
@@ -67,7 +73,7 @@ def completed(given: QuadrupedArguments, body: Body) -> tuple[QuadrupedArguments
     fade = SERVO_FADE if given.servos else MOTOR_FADE
     if (_LEEWAY * damping * speed > torque).all():
         fade = DAMPED_FADE
-    elif stated := min(joint.torque_fade for joint in body.joints):
+    elif stated := min(joint.torque_fade for joint in legs):
         (fade,) = rounded([min(stated, 1)], 2)
     notes += [f"{cause}, so {what} was assumed." for cause, what in assumptions if cause]
     if lacking := [what for cause, what in assumptions if not cause]:
@@ -79,15 +85,39 @@ def completed(given: QuadrupedArguments, body: Body) -> tuple[QuadrupedArguments
         "turn_stride": _turn_stride(body),
     }
     found |= {name: value for name, value in others.items() if getattr(given, name) is None}
-    return given.model_copy(update=found), notes
+    return _with_extra_motors(given.model_copy(update=found), body), notes
+
+
+def _with_extra_motors(given: QuadrupedArguments, body: Body) -> QuadrupedArguments:
+    """An extra joint has the limits in its file, and is otherwise like the weakest of the legs'."""
+    if not given.extra_joints:
+        return given
+    weakest = given.for_legs(given.torque_limit).argmin()
+    like = {name: given.for_legs(getattr(given, name))[weakest] for name in PER_JOINT}
+    motors = {}
+    for index, (name, motor) in enumerate(given.extra_joints.items(), body.leg_joint_count):
+        joint, values, own = body.joints[index], dict(like), motor.model_dump(exclude_none=True)
+        if not given.servos:
+            if 0 < joint.effort <= given.for_legs(given.torque_limit).max():
+                values["torque_limit"] = joint.effort
+            if REAL_SPEEDS[0] < joint.velocity < REAL_SPEEDS[1]:
+                values["speed_limit"] = joint.velocity
+            least, most = np.divide(own.get("torque_limit", values["torque_limit"]), EXTRA_BANDS)
+            stiffness = own.get("stiffness", np.clip(body.leverage(index) / EXTRA_SAG, least, most))
+            values["stiffness"] = stiffness
+            values["damping"] = stiffness * like["damping"] / like["stiffness"]
+            values["rotor_inertia"] = joint.armature or like["rotor_inertia"]
+        motors[name] = ExtraMotor(**dict(zip(values, rounded(values.values()), strict=True)) | own)
+    whole = given.model_copy(update={"extra_joints": motors})
+    return whole.model_copy(update={"substeps": min(needed_substeps(body, whole), MAX_SUBSTEPS)})
 
 
 def _assumed_speeds(given: QuadrupedArguments, body: Body, usual: float) -> np.ndarray:
     """The usual speed, or the lower one at which a joint's damping takes all of its torque."""
-    damping = np.array([joint.damping for joint in body.joints])
+    damping = np.array([joint.damping for joint in body.joints[: body.leg_joint_count]])
     if isinstance(given.joint_damping, tuple):
-        damping = given.per_joint(given.joint_damping)
-    reached = given.per_joint(given.torque_limit) / np.maximum(damping, 1e-12)
+        damping = given.for_legs(given.joint_damping)
+    reached = given.for_legs(given.torque_limit) / np.maximum(damping, 1e-12)
     # A damping that all but stops one joint is a placeholder in all of them.
     return np.minimum(reached if reached.min() > REAL_SPEEDS[0] else np.inf, usual)
 

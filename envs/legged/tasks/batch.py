@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 
 from envs.legged.controller.modes import Status
 from envs.legged.controller.observations import TRAVEL, observe
+from envs.legged.controller.step import Walking
 from envs.legged.physics import BYTES_PER_ROBOT, Physics, Placement, Rows, State, simulator
 from envs.legged.physics.terrain import Terrain, make_surface
 from envs.legged.rewards import Step
@@ -79,9 +80,8 @@ class LeggedBatch(BatchTask):
         self._all = np.ones(count, bool)
         # The stiffness and the damping as they are asked for, whatever the motors' strength.
         self._gains = np.zeros((2, *self._pose.shape))
-        self._status = np.full(
-            (count, 1), Status.GETTING_UP if controller.getting_up else Status.WALK
-        )
+        status = Status.GETTING_UP if controller.getting_up else Status.WALK
+        self._status = np.full((count, 1), Status.PERFORMING if controller.performs else status)
         groups = {"command": TRAVEL.names, "gyro": "xyz", "gravity": "xyz"}
         groups |= dict.fromkeys(
             ("target", "angle", "stiffness", "damping", "torque"), body.joint_names
@@ -178,7 +178,17 @@ class LeggedBatch(BatchTask):
 
     def _instruct(self) -> dict[str, Any]:
         """The controller's inputs that come from no sensor."""
-        raise NotImplementedError
+        return self._at_rest
+
+    @functools.cached_property
+    def _at_rest(self) -> dict[str, Any]:
+        """In a task without commands, the rewards see a robot that is told to stand."""
+        sizes = {"command": 3, "clock": 2, "sines": len(self.body.legs), "amplitude": 1}
+        zeros = {name: np.zeros((self.count, size)) for name, size in sizes.items()}
+        return {**zeros, "stride": Walking(self.controller).usual_stride}
+
+    def _step_of(self, **fields: Any) -> Step:
+        return Step(**fields)
 
     def _judge(self, step: Step, travel: np.ndarray) -> Verdict:
         """`travel` is the robots' present forward, leftward and turning speed."""
@@ -279,7 +289,7 @@ class LeggedBatch(BatchTask):
         if self._crouching is not None:
             pose = pose - stride.height * self._crouching
             standing_height = standing_height + stride.height[:, 0]
-        return Step(
+        return self._step_of(
             scale=self.definition.scale,
             body=self.body,
             step_height=self.arguments.step_height,

@@ -26,6 +26,7 @@ class Stage(NamedTuple):
     # Exploration would keep the legs stepping, so an episode of training feels only a share of
     # the trunk's sway, which is drawn from here up to 1.
     least_alertness: float = 1.0
+    starts_anywhere: bool = False  # In a clip.
 
     @classmethod
     def at(cls, progress: float, given: CurriculumArguments) -> Self:
@@ -39,6 +40,7 @@ class Stage(NamedTuple):
             push_rate=given.push_practice,
             push_size=1 + (given.push_growth - 1) * min(progress / PUSHES_GROW_UNTIL, 1.0),
             least_alertness=LEAST_ALERTNESS,
+            starts_anywhere=True,
         )
 
     def levels(self, earned: int, random: np.random.Generator) -> tuple[int, int]:

@@ -5,11 +5,9 @@ Its action moves the joints on from where they are. The reward pays for standing
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
-from envs.legged.controller.step import Walking
 from envs.legged.physics import Placement
 from envs.legged.rewards import Step
 from envs.legged.tasks.arguments import GettingUpArguments
@@ -30,10 +28,6 @@ class GettingUp(LeggedBatch):
     def __init__(self, definition: Definition, count: int) -> None:
         super().__init__(definition, count)
         self._standing_since = np.full(count, np.inf)
-        # The rewards see a robot that is told to stand.
-        sizes = {"command": 3, "clock": 2, "sines": len(self.body.legs), "amplitude": 1}
-        self._at_rest: dict[str, Any] = {name: np.zeros((count, n)) for name, n in sizes.items()}
-        self._at_rest["stride"] = Walking(self.controller).usual_stride
 
     def _put_down(self, rows: list[int]) -> None:
         body, given = self.body, self.arguments
@@ -66,9 +60,6 @@ class GettingUp(LeggedBatch):
                 self._simulate([aims] * substeps, rows)
         self.motors.hold(rows, self.physics.joints()[0][rows])
         self._standing_since[rows] = np.inf
-
-    def _instruct(self) -> dict[str, Any]:
-        return self._at_rest
 
     def _judge(self, step: Step, travel: np.ndarray) -> Verdict:
         stands = (

@@ -38,6 +38,16 @@ def privileged_terms(body: Body) -> list[Term]:
     ]
 
 
+def clip_terms(body: Body) -> list[Term]:
+    """What only a simulator knows of the way from a robot to its clip."""
+    feet = Entries([f"{leg}_{axis}" for leg in body.legs for axis in "xyz"])
+    return [
+        Term("velocity_miss", ARROW, lambda task: task.misses["velocity_miss"]),
+        Term("true_heading", Entries(("miss",)), lambda task: task.misses["heading_miss"][:, None]),
+        Term("foot_miss", feet, lambda task: task.misses["foot_misses"].reshape(task.count, -1)),
+    ]
+
+
 class Noise:
     """Numbers between -1 and 1 for each robot and step, from the robot's own generator.
 

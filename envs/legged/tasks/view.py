@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -32,13 +32,13 @@ class LeggedEnv(BulletEnv):
     code_arguments: tuple[str, ...] = ("reward_file",)
     kept_arguments: tuple[str, ...] = ("reward_file",)
     bound_to_client = ("_definition", "batch", "_drawing", "_joystick")
-    _batch_class: ClassVar[type[LeggedBatch]]
+    _batch_class: type[LeggedBatch]
 
     def __init__(self, arguments: QuadrupedArguments) -> None:
         self._passed = frozenset(arguments.model_fields_set)
         self._definition = definition = Definition(arguments)
         self.body, self.arguments = body, arguments = definition.body, definition.arguments
-        self.controller = definition.controller
+        self.controller, self.motion = definition.controller, definition.motion
         self.observation_space: gymnasium.Space[Any] = definition.observation_space
         self.observation_names = definition.observation_names
         self.action_space = gymnasium.spaces.Box(-1.0, 1.0, (len(body.joints),))
@@ -149,7 +149,7 @@ class LeggedEnv(BulletEnv):
         found |= {
             name: values[name] for name in env_args if env_args[name] is None and name in values
         }
-        replaced = env_args.keys() & {"urdf", "controller", "reward_weights"}
+        replaced = env_args.keys() & {"urdf", "controller", "reward_weights", "extra_joints"}
         return Kept({**env_args, **found, **{name: values[name] for name in replaced}}, files)
 
     @property

@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 
 from envs.legged.controller.data import STAND, USUAL
-from envs.legged.controller.step import skill_of
+from envs.legged.controller.performing import skill_of
 from envs.legged.physics import Placement
 
 
@@ -14,7 +14,7 @@ class Alone:
     """A controller's skill without a robot or a network."""
 
     def __init__(self, controller, **memory):
-        self.skill = skill_of(controller)
+        self.skill = skill_of(controller, None)
         zeros = {name: np.zeros(size) for name, size in self.skill.memory_sizes.items()}
         self.memory = zeros | {name: np.atleast_1d(each) for name, each in memory.items()}
 

@@ -28,8 +28,10 @@ def context(robot: Deployment) -> dict[str, Any]:
             "--program=esp32 drives servos that report nothing, and this run's policy reads the "
             "joints' angles. Train on a config from minitaur-robot --servos."
         )
-    servos = [_leg_servo(robot, joint) for joint in range(len(robot.body.joints))]
-    servos += [{"name": name, "pose": 0.0, "move": 0.0} for name in robot.arguments.held]
+    body, held = robot.body, robot.interface()["held"]
+    servos = [_leg_servo(robot, joint) for joint in range(body.leg_joint_count)]
+    servos += [_extra_servo(robot, joint) for joint in range(len(servos), len(body.joints))]
+    servos += [{"name": name, "pose": 0.0, "move": 0.0} for name in held]
     return {
         "servos": servos,
         "fingerprint": _fingerprint(robot),
@@ -42,9 +44,7 @@ def context(robot: Deployment) -> dict[str, Any]:
 def _leg_servo(robot: Deployment, joint: int) -> dict[str, Any]:
     """What the page shows of a joint: its leg as it stands, and after a trial move."""
     body, leg = robot.body, joint // robot.body.joints_per_leg
-    least, most = (limits[joint] - body.pose[joint] for limits in robot.target_limits)
-    move = float(max(min(most, _TRIAL_MOVE), max(least, -_TRIAL_MOVE), key=abs))
-    angles = body.pose.copy()
+    move, angles = _trial_move(robot, joint), body.pose.copy()
     angles[joint] += move
     standing, moved = _leg_points(body, leg, body.pose), _leg_points(body, leg, angles)
     motion, words = moved[-1] - standing[-1], _SHIFTS
@@ -63,6 +63,21 @@ def _leg_servo(robot: Deployment, joint: int) -> dict[str, Any]:
     }
 
 
+def _extra_servo(robot: Deployment, joint: int) -> dict[str, Any]:
+    """A joint outside the legs, which a trick moves."""
+    body, move = robot.body, _trial_move(robot, joint)
+    frame = body.poses(body.pose)[body.joints[joint].child]
+    turn = move * frame[:3, :3] @ body.joints[joint].axis
+    axis, name = np.abs(turn).argmax(), body.joint_names[joint]
+    effect = _TURNS[axis][int(turn[axis] > 0)]
+    return {"name": name, "pose": float(body.pose[joint]), "move": move, "effect": effect}
+
+
+def _trial_move(robot: Deployment, joint: int) -> float:
+    least, most = (limits[joint] - robot.body.pose[joint] for limits in robot.target_limits)
+    return float(max(min(most, _TRIAL_MOVE), max(least, -_TRIAL_MOVE), key=abs))
+
+
 def _leg_points(body: Body, leg: int, angles: np.ndarray) -> np.ndarray:
     """The leg's joints and its foot, from its first joint along the trunk's axes."""
     poses = body.poses(angles)
@@ -77,7 +92,7 @@ def _fingerprint(robot: Deployment) -> int:
     """A board's calibration holds for any export whose joints have these names, zeros and axes."""
     frames = [np.append(joint.origin[:3, :3], joint.axis) for joint in robot.body.joints]
     percents = np.rint(100 * np.array(frames)).astype(int).tolist()
-    layout = [robot.body.joint_names, list(robot.arguments.held), percents]
+    layout = [robot.body.joint_names, list(robot.interface()["held"]), percents]
     return zlib.crc32(json.dumps(layout).encode())
 
 

@@ -9,6 +9,7 @@ from agents.runs.errors import RunError
 from envs.legged.controller.deployment import Deployment
 
 FORMAT, CONTROLLER_FOLDER = "json", "."
+_TRICK_BUTTONS = "up", "right", "down", "left"
 _MASS_FACTOR = 1.5  # The B2 and the H1-2 have the same names for their legs' joints.
 
 
@@ -50,12 +51,16 @@ def context(robot: Deployment) -> dict[str, Any]:
             f"A {model.name}'s IMU has x forward and z up, and this run has forward: "
             f"{list(given.forward)} and up: {list(given.up)}. Fit the robot with those axes."
         )
+    if len(robot.tricks) > len(_TRICK_BUTTONS):
+        raise RunError(f"The remote has buttons for {len(_TRICK_BUTTONS)} tricks, and no more.")
     if unknown := [name for name in given.held if name not in model.holding]:
         logging.warning("The program has no motor for %s, and leaves them be.", ", ".join(unknown))
     controller, passive = robot.controller, np.maximum(robot.modes.passive_damping, model.sinking)
     columns = controller.pose, controller.stiffness, controller.damping, passive
     rows = dict(zip(controller.joints, np.transpose([*columns, *robot.target_limits]), strict=True))
     for name, (stiffness, damping) in model.holding.items():
+        if name in rows:  # A trick moves it.
+            continue
         angle = given.held.get(name, 0.0)  # A file for the legs alone has the others fixed at 0.
         rows[name] = np.array([angle, stiffness, damping, damping, angle, angle])
     keys = "pose", "stiffness", "damping", "passive_damping", "lower", "upper"
@@ -63,12 +68,15 @@ def context(robot: Deployment) -> dict[str, Any]:
         {"name": name} | {key: round(float(x), 4) for key, x in zip(keys, rows[name], strict=True)}
         for name in (*model.legs, *model.holding)
     ]
-    return {"model": model, "motors": motors}
+    return {"model": model, "motors": motors, "buttons": _TRICK_BUTTONS}
 
 
 def _model_of(robot: Deployment) -> _Model:
     joints, kilograms = robot.controller.joints, robot.body.whole.kilograms
-    model = next((each for each in _MODELS if set(each.legs) == set(joints)), None)
+    model = next(
+        (each for each in _MODELS if set(each.legs) <= set(joints) <= {*each.legs, *each.holding}),
+        None,
+    )
     if not model:
         raise RunError(
             "--program=unitree needs a run that drives the 12 leg joints of a Go2 or a G1, under "

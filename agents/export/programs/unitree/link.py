@@ -23,6 +23,8 @@ MESSAGES = importlib.import_module(f"unitree_sdk2py.idl.{ROBOT['messages']}.msg.
 SEND_SECONDS = 0.004  # unitree_mujoco finds torques only on a message, and steps by 5 ms.
 DAMP_SECONDS = 1.0
 BUTTONS = {"A": 1 << 8, "B": 1 << 9, "X": 1 << 10}
+TRICK_BUTTONS = {"up": 1 << 12, "right": 1 << 13, "down": 1 << 14, "left": 1 << 15}
+BUTTONS.update(TRICK_BUTTONS)
 
 
 class Reading(NamedTuple):

@@ -5,12 +5,13 @@ from __future__ import annotations
 from pathlib import Path
 
 import numpy as np
-from link import MOTORS, Orders, Reading, passive
+from link import MOTORS, TRICK_BUTTONS, Orders, Reading, passive
 from numpy_controller import PASSIVE, STAND, WALK, NumpyController
 
 CONTROLLER = NumpyController.load(Path(__file__).with_name("controller.json"))
 PERIOD = CONTROLLER.interface["control_period"]
 DRIVEN = [list(MOTORS["name"]).index(name) for name in CONTROLLER.interface["joint_names"]]
+TRICKS = dict(zip(TRICK_BUTTONS, CONTROLLER.interface["tricks"].items()))  # noqa: B905
 CENTRED = 0.1  # Of a stick's travel.
 EASING_SECONDS = 2.0
 
@@ -58,6 +59,7 @@ class Task:
 
 class Walking(Task):
     HELP = "On the remote, A stands, X walks, and B lets the robot sink."
+    HELP += "".join(f" {key.title()} performs {name!r}." for key, (name, _) in TRICKS.items())
     _mode = PASSIVE
 
     def step(self, reading: Reading, pressed: set[str]) -> Orders:
@@ -71,6 +73,7 @@ class Walking(Task):
             print("Centre the sticks, and press X again.")
         sticks = reading.sticks if self._mode == WALK else np.zeros(3)
         self.command = sticks * CONTROLLER.interface["max_command"]
+        asked = [number for key, (_, number) in TRICKS.items() if key in pressed]
         output = CONTROLLER.step(
             self._mode,
             gyro=reading.gyro,
@@ -78,6 +81,7 @@ class Walking(Task):
             angles=reading.angles[DRIVEN],
             speeds=reading.speeds[DRIVEN],
             command=self.command,
+            **({"trick": asked[0]} if asked else {}),
         )
         self.status = output.status
         orders = self._hold(reading)

@@ -64,6 +64,9 @@ static void step(int64_t now)
         in.command[i] = is_steered ? stick[i] * controller_max_command[i] : 0;
     const bool was_passive = status == CONTROLLER_PASSIVE;
     status = controller_step(&memory, &in, &out);
+#if CONTROLLER_TRICKS
+    in.trick = 0; /* So that the same one can be asked for again. */
+#endif
     if (mode == RUNNING || !was_passive)
         log_add(now, status, &in, &out);
     if (mode == RUNNING)
@@ -136,10 +139,25 @@ static const char *calibrate(const char *order)
     return refusal;
 }
 
+static const char *perform(int trick)
+{
+    if (trick < 1 || trick > CONTROLLER_TRICKS)
+        return "There is no such trick.";
+    if (mode != RUNNING || (status != CONTROLLER_STAND && status != CONTROLLER_WALK))
+        return "A trick begins only while the robot stands or walks.";
+#if CONTROLLER_TRICKS
+    in.trick = trick;
+#endif
+    return NULL;
+}
+
 /* Returns why not, or NULL. */
 static const char *obey(const char *order)
 {
     float given[3];
+    int trick;
+    if (sscanf(order, "trick,%4d", &trick) == 1)
+        return perform(trick);
     if (strcmp(order, "state") == 0)
         return NULL;
     if (sscanf(order, "stick,%f,%f,%f", &given[0], &given[1], &given[2]) == 3) {

@@ -1,0 +1,150 @@
+"""A clip as it is performed: at the controller's rate, on the floor, from standing to standing."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+from scipy import ndimage
+from scipy.interpolate import make_interp_spline
+from scipy.spatial.transform import Rotation, Slerp
+
+from configs.errors import warn_once
+from envs.errors import EnvError
+from envs.legged.clip.arguments import ClipArguments
+from envs.legged.clip.frames import Frames, about_z, upward, yaw_of
+from envs.legged.clip.keyframes import from_keyframes
+from envs.legged.clip.reading import Recording
+from envs.legged.robot.body import Body, Scale, trunk_axes
+
+MOST_PERIODS = 6000
+# For the A1's size: the least seconds from standing to a clip's first pose, the mean rad/s of the
+# joint that has the longest way there, and the seconds of standing at either end.
+_LEAD_SECONDS, _LEAD_SPEED, _REST_SECONDS = 0.4, 1.5, 0.3
+_FASTEST = 15.0  # In the robot's units of speed.
+_LONGEST_FLIGHT = 0.7  # Seconds, for the A1's size.
+_SLACK = 0.02  # Radians past a limit that are not worth a word.
+
+
+class Motion:
+    """Every array has a row for each control period. Vectors are along the trunk's axes."""
+
+    def __init__(self, recording: Recording, body: Body, given: ClipArguments) -> None:
+        period, scale = given.control_period, Scale.of(given.leg_length, body.weight)
+        times = _times(recording, given)
+        clip = _within_limits(_sampled(recording, body, given, times), times, given)
+        if recording.turns is not None:
+            clip = _on_floor(clip, given)
+        lead_in, lead_out = (_to_standing(clip[[end]], period, scale) for end in (0, -1))
+        whole = Frames.joined(lead_in[::-1], clip, lead_out)
+        yaw = yaw_of(whole.turns[0].as_matrix())
+        self.frames = frames = whole.moved(
+            -about_z(-yaw).apply(whole.positions[0] * (1, 1, 0)), -yaw
+        )
+        self.own = range(len(lead_in), len(lead_in) + len(clip))  # The rows of the clip itself.
+        self.period, self.last = period, len(frames) - 1
+        self.angles, self.positions = frames.angles, frames.positions
+        self.rotations = frames.turns.as_matrix()
+        self.gravity, self.foot_heights = -self.rotations[:, 2], frames.foot_heights
+        self.feet = frames.feet - frames.positions[:, None] * (1, 1, 0)  # From below the trunk.
+        self.joint_velocities = np.gradient(frames.angles, period, axis=0)
+        self.velocity = np.vecmat(np.gradient(frames.positions, period, axis=0), self.rotations)
+        turns = frames.turns[self.ahead(-1)].inv() * frames.turns[self.ahead(1)]
+        self.angular_velocity = turns.as_rotvec() / (2 * period)
+
+    def ahead(self, periods: int) -> np.ndarray:
+        """For each row, the one that comes so much later."""
+        return (np.arange(self.last + 1) + periods).clip(0, self.last)
+
+
+def _times(recording: Recording, given: ClipArguments) -> np.ndarray:
+    period, length = given.control_period, recording.times[-1]
+    first, last = given.clip_part or (0.0, length)
+    if last > length + period and not recording.repeats:
+        raise EnvError(f"clip_part ends at {last:g} s, and the clip lasts only {length:.4g} s.")
+    if not 2 * period <= last - first <= MOST_PERIODS * period:
+        raise EnvError(
+            f"The clip lasts {last - first:.4g} s, and must last {2 * period:g} to "
+            f"{MOST_PERIODS * period:g} s. Its times must be in seconds, and "
+            "--clip_part=FIRST,LAST takes a part of it."
+        )
+    return first + period * np.arange(math.floor((last - first) / period + 1e-6) + 1)
+
+
+def _sampled(recording: Recording, body: Body, given: ClipArguments, times: np.ndarray) -> Frames:
+    keys, named = recording.times, recording.angles
+    columns = zip(body.joint_names, body.pose, strict=True)
+    angles = np.transpose([named.get(name, np.full(len(keys), x)) for name, x in columns])
+    if recording.turns is None or recording.positions is None:
+        return from_keyframes(body, keys, angles, times.clip(0, keys[-1]))
+    axes = trunk_axes(np.array(given.forward), np.array(given.up))
+    turns = recording.turns * Rotation.from_matrix(axes.T)
+    positions = recording.positions + turns.apply(body.trunk.centre)
+    rounds, times = np.divmod(times, keys[-1]) if recording.repeats else (0 * times, times)
+    if recording.repeats:  # The ends of a round differ a little, and that is spread over it.
+        angles = angles - np.outer(keys / keys[-1], angles[-1] - angles[0])
+    times = times.clip(0, keys[-1])
+    places, angles = (make_interp_spline(keys, each, 1)(times) for each in (positions, angles))
+    frames = Frames(body, places - positions[0] * (1, 1, 0), Slerp(keys, turns)(times), angles)
+    # Each round begins where the last one ended, and faces as that did.
+    yaw, rounds = yaw_of((turns[-1] * turns[0].inv()).as_matrix()), (rounds - rounds[0]).astype(int)
+    strides = about_z(yaw * np.arange(rounds[-1] + 1)).apply(
+        (positions[-1] - positions[0]) * (1, 1, 0)
+    )
+    return frames.moved((strides.cumsum(0) - strides)[rounds], yaw * rounds)
+
+
+def _within_limits(clip: Frames, times: np.ndarray, given: ClipArguments) -> Frames:
+    """Says where the clip asks for more than the joints or the motors can give."""
+
+    def tell(what: str, excess: np.ndarray, detail: Iterable[str], result: str) -> None:
+        found = [
+            f"{name} {words} at {times[column.argmax()]:.2f} s"
+            for name, column, words in zip(body.joint_names, excess.T, detail, strict=True)
+            if column.max() > 0
+        ]
+        if found:
+            warn_once("%s", f"The clip passes {what}: {'; '.join(found)}. {result}")
+
+    body = clip.body
+    angles = clip.angles.clip(*np.transpose([(each.lower, each.upper) for each in body.joints]))
+    beyond = abs(angles - clip.angles)
+    amounts = (f"by {most:.2f} rad" for most in beyond.max(0))
+    tell("the limits of these joints", beyond - _SLACK, amounts, "They stop at their limits.")
+    speeds, limits = (
+        abs(np.diff(angles, axis=0)) / given.control_period,
+        given.per_joint("speed_limit"),
+    )
+    amounts = (f"with {x:.3g} of {y:.3g} rad/s" for x, y in zip(speeds.max(0), limits, strict=True))
+    tell("the speeds of these motors", speeds - limits, amounts, "The robot will lag there.")
+    return Frames(body, clip.positions, clip.turns, angles)
+
+
+def _on_floor(clip: Frames, given: ClipArguments) -> Frames:
+    scale = Scale.of(given.leg_length, clip.body.weight)
+    speeds = np.linalg.norm(np.diff(clip.positions, axis=0), axis=1) / given.control_period
+    if (fastest := np.percentile(speeds, 90)) > _FASTEST * scale.speed:
+        raise EnvError(
+            f"The clip's robot moves at {fastest:.3g} m/s. Its positions must be in metres, and "
+            "its times in seconds."
+        )
+    # Recorded robots hover and sink. Their floor follows their lowest points, except in a leap.
+    clearances, span = clip.clearances, round(_LONGEST_FLIGHT / scale.rate / given.control_period)
+    floor = ndimage.grey_opening(clearances, span, mode="mirror")
+    floor = ndimage.uniform_filter1d(floor, span // 4 + 1)
+    return clip.moved(upward(-np.minimum(clearances, floor)))
+
+
+def _to_standing(pose: Frames, period: float, scale: Scale) -> Frames:
+    """The frames that follow one pose, and bring the robot to stand where its feet are."""
+    body, (turn,) = pose.body, pose.turns
+    farthest = np.abs(pose.angles - body.pose).max()
+    seconds = max(_LEAD_SECONDS, farthest / _LEAD_SPEED) / scale.rate
+    shares = np.minimum(
+        np.arange(period, seconds + _REST_SECONDS / scale.rate, period) / seconds, 1
+    )
+    shares = shares * shares * (3 - 2 * shares)
+    level = about_z(yaw_of(turn.as_matrix()))
+    turns = Slerp([0, 1], Rotation.concatenate([turn, level]))(shares)
+    frames = Frames.unplaced(body, turns, pose.angles + np.outer(shares, body.pose - pose.angles))
+    shifts = (pose.feet.mean(1) - frames.feet.mean(1)) * (1, 1, 0)
+    return frames.moved(shifts + upward((1 - shares) * pose.clearances - frames.clearances))
