@@ -209,9 +209,6 @@ def cluster() -> Lines:
 
 def release() -> Lines:
     """Both train at once, on the same cores, so that the machine's drift hits them alike."""
-    if not RELEASE.value:
-        yield "The ratios to the last release need --release."
-        return
     training = functools.partial(watch, "hopper_fast", ["eval_episodes=0"], stop_at=250_000)
     with ThreadPoolExecutor(2) as threads:
         runs = list(threads.map(lambda at: training(checkout=at), (None, RELEASE.value)))
@@ -235,9 +232,6 @@ def _legged_speed(config: str, overrides: list[str], **place: Any) -> tuple[floa
 
 def legged() -> Lines:
     """Each takes turns with the release, whose networks it has unless it is the default recipe."""
-    if not RELEASE.value:
-        yield "The ratios to the last release need --release."
-        return
     in_graph = [*IN_MUJOCO, *ONE_FRAME, "objective=kl_penalty", "act_in=graph"]
     ways = {robot: {"MuJoCo": [*IN_MUJOCO, "value_frames=null"]} for robot in ROBOTS.value}
     ways["a1_walk"] = {
@@ -278,9 +272,6 @@ def unilab() -> Lines:
 
 def playing() -> Lines:
     """Whole commands, which take turns with the release's. A video is of 5 s."""
-    if not RELEASE.value:
-        yield "The ratios to the last release need --release."
-        return
     films = {"a1_walk": 250, "a1_rough": 250, "minitaur_fast": 500, "hopper_fast": 303}
     commands = [f"visualize --pretrained={n} --set=max_length={k}" for n, k in films.items()]
     commands += [f"evaluate --pretrained=a1_walk {x}" for x in ("--num_episodes=50", "--report")]
@@ -319,7 +310,8 @@ def main(arguments: list[str]) -> None:
     if unknown := set(arguments[1:]) - set(PARTS):
         raise app.UsageError(f"Unknown parts: {', '.join(unknown)}.")
     for name in arguments[1:] or PARTS:
-        for line in PARTS[name]():
+        lacks_release = PARTS[name] in (release, legged, playing) and not RELEASE.value
+        for line in [f"{name} needs --release."] if lacks_release else PARTS[name]():
             print(line, flush=True)
 
 

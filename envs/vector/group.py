@@ -207,12 +207,9 @@ class EnvGroup:
 
     def prepare(self, slots: Sequence[int], seeds: Mapping[int, int]) -> list[None]:
         """Begins each slot's next episode in a spare environment, for `reset` to swap in."""
-        spares, prepared = self._singles.spares, self._singles.prepared
         with self._reporting():
             for slot in slots:
-                if slot not in spares:
-                    spares[slot] = self._recipe.make()
-                prepared[slot] = seeds[slot], spares[slot].reset(seed=seeds[slot])[0]
+                self._singles.prepare(slot, seeds[slot], self._recipe.make)
         return [None] * len(slots)
 
     def step(
@@ -272,9 +269,12 @@ class EnvGroup:
         self, slots: Sequence[int], actions: np.ndarray, next_seeds: Sequence[int] | None
     ) -> StepResults:
         shares, parts = self._by_stepper(slots).values(), []
+        infos = ChainMap[int, Any]()
         for rows in shares:
             seeds = None if next_seeds is None else [next_seeds[row] for row in rows]
             parts.append(self.step([slots[row] for row in rows], actions[rows], seeds))
+            infos = infos.new_child(self.infos)  # type: ignore[arg-type]
+        self.infos = infos
         order = np.argsort(np.concatenate(list(shares)))
         *arrays, finished = zip(*parts, strict=True)
         observ, reward, ending, first_observ = (np.concatenate(each)[order] for each in arrays)

@@ -42,8 +42,8 @@ class Stepped(NamedTuple):
 class OneByOne:
     def __init__(self, spaces: Spaces, limit_of: Callable[[int], int]) -> None:
         self.envs: dict[int, gymnasium.Env] = {}
-        self.spares: dict[int, gymnasium.Env] = {}
-        self.prepared: dict[int, tuple[int, Any]] = {}  # Each spare's seed and first observation.
+        self._spares: dict[int, gymnasium.Env] = {}
+        self._prepared: dict[int, tuple[int, Any]] = {}  # A spare's seed and first observation.
         self._takes_numbers = not (spaces.action or spaces.choice_counts)
         self._limit_of = limit_of
         self._tallies: dict[int, Tally] = {}
@@ -51,6 +51,12 @@ class OneByOne:
     def reset(self, slots: Sequence[int], seeds: Sequence[int]) -> list[Any]:
         self._tallies |= {slot: Tally() for slot in slots}
         return list(map(self._begin, slots, seeds))
+
+    def prepare(self, slot: int, seed: int, make: Callable[[], gymnasium.Env]) -> None:
+        """Begins the slot's episode of this seed in a spare environment, which `reset` swaps in."""
+        if slot not in self._spares:
+            self._spares[slot] = make()
+        self._prepared[slot] = seed, self._spares[slot].reset(seed=seed)[0]
 
     def step(self, slots: Sequence[int], actions: np.ndarray) -> Stepped:
         observs, rewards, endings, finished, infos = [], [], [], {}, {}
@@ -88,14 +94,14 @@ class OneByOne:
             self.envs[slot].set_wrapper_attr("curriculum_level", level)
 
     def close(self) -> None:
-        for envs in (self.envs, self.spares):
+        for envs in (self.envs, self._spares):
             while envs:
                 envs.popitem()[1].close()
 
     def _begin(self, slot: int, seed: int) -> Any:
-        prepared_seed, observ = self.prepared.pop(slot, (None, None))
+        prepared_seed, observ = self._prepared.pop(slot, (None, None))
         if prepared_seed == seed:
-            self.envs[slot], self.spares[slot] = self.spares[slot], self.envs[slot]
+            self.envs[slot], self._spares[slot] = self._spares[slot], self.envs[slot]
             return observ
         # Many environments draw their start from the global generators.
         random.seed(seed)
