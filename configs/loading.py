@@ -132,9 +132,9 @@ def _read_request(path: Path, descendants: tuple[Path, ...] = ()) -> Request:
     values = _read(path)
     source: Source = "preset" if path.parent == PRESETS else "run" if is_stored(values) else "user"
     base, skill, _ = (values.pop(key, None) for key in ("base", "skill", "format_version"))
-    below = (
-        [] if base is None else _read_request(find(str(base), path.parent), (*descendants, path))
-    )
+    below: Request = []
+    for name in [] if base is None else base if isinstance(base, list) else [base]:
+        below += _read_request(find(str(name), path.parent), (*descendants, path))
     return _with_skill(below, skill) + _changes_in(values, source, path)
 
 

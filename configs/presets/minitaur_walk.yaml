@@ -4,14 +4,8 @@
 # A trot turns only by skidding the feet, for which these motors are too weak. So it bounds, low and
 # with its feet drawn in, and steers with whichever pair is down.
 # It does not practise hard pushes or cheap sensors' faults, since its loops make steps too dear.
-base: _legged
+base: [_legged, _gentle]
 steps: 1.2e6
-frame_stack: 1
-value_frames: null
-estimate: null
-fall_cost: 0
-discount: 0.97
-update_epochs: 4
 # Left joints mirror right ones with the signs [-1, -1] and, behind, [-1, -1].
 env_args:
   urdf: pybullet_data/quadruped/minitaur_rainbow_dash.urdf
@@ -60,15 +54,7 @@ env_args:
   max_command: [0.8, 0, 1]  # Forward and sideways in m/s, and turning in rad/s.
   push_speed: 0.462  # m/s.
   payload: [0, 1.9]  # kg on the trunk, drawn for each episode.
-  catch_rate: 0
-  push_practice: 1
-  push_growth: 1
-  gyro_bias: 0
-  imu_tilt: 0
-  backlash: 0
-  extra_friction: 0
   reward_weights:
-    turn_shortfall: 0
     turning: 1.5
     shortfall: -0.4
     wobble: -0.01
