@@ -25,7 +25,6 @@ from envs.walkers.world import DATA
 _GREY = (0.62, 0.64, 0.68)
 _TILE_COLOURS = (0.62, 0.68, 0.76), (0.82, 0.85, 0.89)
 _GROUND_COLOUR = (0.6, 0.66, 0.56)
-_STEP_SHADES = np.array([1.3, 0.5, 1.05, 0.4, 0.8])  # From the floor up.
 _TILES = 20  # From the middle of a flat floor to its edge.
 _FLOOR_WIDTH = 10.0  # Metres. A wider body is the floor.
 
@@ -86,9 +85,7 @@ class LeggedScene(Scene):
             trimesh.creation.box(np.multiply(2, halves), _pose(centre))
             for halves, centre in surface.boxes()
         ]
-        # From above only the treads show, so each level has a shade of its own.
-        _, levels = np.unique([box.bounds[1, 2].round(6) for box in boxes], return_inverse=True)
-        shades = np.outer(_STEP_SHADES[levels % len(_STEP_SHADES)], _GROUND_COLOUR)
+        shades = np.outer(surface.shades(), _GROUND_COLOUR)
         return Ground(list(map(Part, boxes, shades.tolist())), surface.period)
 
 

@@ -5,7 +5,7 @@ import functools
 from envs.bullet import pybullet
 from envs.legged.description.urdf import BUNDLED_FOLDER
 from envs.legged.physics import PhysicsArguments
-from envs.legged.physics.terrain import Hills, Surface, patch_centre
+from envs.legged.physics.terrain import Blocks, Hills, Surface, patch_centre
 from envs.quiet import silenced
 
 _UPRIGHT = (0.0, 0.0, 0.0, 1.0)
@@ -24,6 +24,7 @@ class Ground:
         self._client, self._leg_length = client, arguments.leg_length
         self._has_window = arguments.render_mode == "human"
         self._shapes: dict[tuple[str, int], int] = {}
+        self._boxes: dict[tuple[str, int], list[int]] = {}  # Their visual shapes.
         self._unseen = pybullet.createVisualShape(
             pybullet.GEOM_BOX,
             halfExtents=(0.01, 0.01, 0.01),
@@ -103,9 +104,38 @@ class Ground:
         client = self._client
         if self._surface.kind == "flat":
             return pybullet.createMultiBody(0, shape, self._tiles, physicsClientId=client)
+        if not isinstance(self._surface, Hills):
+            return self._drawn_blocks(self._surface, shape)
         body = pybullet.createMultiBody(0, shape, physicsClientId=client)
         pybullet.changeVisualShape(body, -1, rgbaColor=_GROUND_COLOUR, physicsClientId=client)
         return body
+
+    def _drawn_blocks(self, surface: Blocks, shape: int) -> int:
+        """A shape has only one colour, so each box is drawn as a link of its own."""
+        if (key := (surface.kind, surface.level)) not in self._boxes:
+            self._boxes[key] = [
+                pybullet.createVisualShape(
+                    pybullet.GEOM_BOX,
+                    halfExtents=halves,
+                    visualFramePosition=centre,
+                    rgbaColor=[*(shade * part for part in _GROUND_COLOUR[:3]), 1],
+                    physicsClientId=self._client,
+                )
+                for (halves, centre), shade in zip(surface.boxes(), surface.shades(), strict=True)
+            ]
+        links = {
+            **dict.fromkeys(("Masses", "ParentIndices"), 0),
+            **dict.fromkeys(("Positions", "InertialFramePositions", "JointAxis"), (0, 0, 0)),
+            **dict.fromkeys(("Orientations", "InertialFrameOrientations"), _UPRIGHT),
+            "CollisionShapeIndices": -1,
+            "JointTypes": pybullet.JOINT_FIXED,
+        }
+        return pybullet.createMultiBody(
+            *(0, shape, self._unseen),
+            linkVisualShapeIndices=self._boxes[key],
+            **{f"link{name}": [value] * len(self._boxes[key]) for name, value in links.items()},
+            physicsClientId=self._client,
+        )
 
     @functools.cached_property
     def _tiles(self) -> int:

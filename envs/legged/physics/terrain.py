@@ -12,6 +12,7 @@ from envs.legged.robot.arguments import TerrainArguments
 TOP_LEVEL = 10  # A terrain at level n has n tenths of its full height.
 _PERIODS = 3  # Across a patch.
 _GRID = 24  # Heights along a side of rough ground. The slopes' count divides it.
+_SHADES = 1.3, 0.5, 1.05, 0.4, 0.8  # From the floor up.
 
 
 class Blocks:
@@ -26,6 +27,11 @@ class Blocks:
         """The half sides and the centre of each box in a patch."""
         half = _PERIODS * self.period / 2
         return [([half, half, 0.5], [0, 0, -0.5])]
+
+    def shades(self) -> list[float]:
+        """How light to draw each box. From above only the treads show, so the levels differ."""
+        _, levels = np.unique([centre[2] for _, centre in self.boxes()], return_inverse=True)
+        return [_SHADES[level] for level in levels]
 
 
 class Stairs(Blocks):
