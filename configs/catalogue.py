@@ -11,12 +11,12 @@ ORIGINAL = "The original's, with its settings. Most take hours, and pybullet_min
 GROUPS = {
     "Tuned for PyBullet's tasks": ("hopper_demo", "*_fast", "*_robust", "*_kl"),
     "Motions from a clip": ("a1_bow", "a1_jump", "*_mimic"),
-    "Quadrupeds that follow a joystick (results in docs/legged.md and docs/skills.md)": (
+    "Quadrupeds that follow a joystick": (
         "a1_*",
         "minitaur_walk",
     ),
-    "From pixels (results in docs/pixels.md)": ("camera_*", "kuka_*"),
-    "In a learned simulator (results in docs/simulator.md)": ("simulated_*",),
+    "From pixels": ("camera_*", "kuka_*"),
+    "In a learned simulator": ("simulated_*",),
     "Examples of PPO variants": ("clipped_*", "elegant_*", "t2t_*"),
     ORIGINAL: ("*",),
 }

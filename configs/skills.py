@@ -15,8 +15,15 @@ from configs.request import Change, Request, applied, changes_of
 
 # A servo's gains are fixed, and its config has the others to suit them.
 _SERVOS_OWN = ("stiffness", "damping", "action_scale", "sweep_lead", "target_speed", "effort")
-_SIZES = ("stiffness", "damping", "substeps", "step_height", "step_frequency", "max_command")
-_SIZES += ("push_speed",)
+_SIZES = (
+    "stiffness",
+    "damping",
+    "substeps",
+    "step_height",
+    "step_frequency",
+    "max_command",
+    "push_speed",
+)
 
 
 @dataclasses.dataclass(frozen=True)

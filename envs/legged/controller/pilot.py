@@ -35,7 +35,12 @@ class Pilot:
         self.memory_sizes = self.skill.memory_sizes | {"network": memory_size}
 
     def step(
-        self, memory: Values, given: Values, whole: Controller, holding: Array
+        self,
+        memory: Values,
+        given: Values,
+        whole: Controller,
+        holding: Array,
+        alertness: Array = 1.0,
     ) -> tuple[Values, Orders, Values]:
         """What to remember, the orders, and what the skill and the network made of the inputs.
 
@@ -46,7 +51,8 @@ class Pilot:
         choice = _choice(whole.joints, own.joints)
         if own.joints != whole.joints:
             given = {**given, **{n: np.vecmat(given[n], choice) for n in ("angles", "speeds")}}
-        now = self.skill.before({name: memory[name] for name in self.skill.memory_sizes}, given)
+        remembered = {name: memory[name] for name in self.skill.memory_sizes}
+        now = self.skill.before(remembered, given, alertness)
         acted = self._network(observe(self._terms, now), memory["network"])
         after, targets = self.skill.after(now, acted["action"])
         orders = Orders(targets, own.stiffness, own.damping)

@@ -25,6 +25,7 @@ FADED = 0.001  # Rounding may leave so much of an amplitude.
 SWAY_SECONDS = 0.08  # Over which the trunk's sway is smoothed.
 CATCH_TILT = 0.1  # Radians that count as much as `catch_rate`, since a robot may topple slowly.
 STEPPING_SWAY = 1.5  # Steps sway the trunk too, so it takes more to keep them going.
+LEAST_ALERTNESS = 0.25  # The least share of that sway which a policy learns to step by.
 FASTEST_SWAY = 100.0  # rad/s. A wild reading must not overflow.
 RIGHTING = 0.3, 0.8  # The cosines of the tilts between which a trunk comes upright.
 LEANING = 0.45, 0.65  # The sines of the tilts between which it comes to lean on a side or an end.

@@ -7,9 +7,10 @@ import numpy as np
 
 from envs.legged.controller.data import Controller
 from envs.legged.controller.pilot import Orders, Pilot
-from envs.legged.controller.step import FADED, Array, Values, any_of
+from envs.legged.controller.step import FADED, LEAST_ALERTNESS, Array, Values, any_of
 
 CALM_SECONDS = 0.3  # For which the legs must have stopped stepping.
+NUMBING_SECONDS = 2.0
 PATIENCE_SECONDS = 6.0  # A robot that has not come to rest by then goes on without the trick.
 
 
@@ -36,13 +37,18 @@ class Tricks:
     def is_known(self, given: Values) -> Array:
         return any_of(np.equal(given["trick"], np.arange(len(self._pilots) + 1)))
 
+    def alertness(self, before: Values) -> Array:
+        """A robot's own steps can sway it enough to step on, so it minds that less as it waits."""
+        return (1 - before["waited"] / NUMBING_SECONDS).clip(LEAST_ALERTNESS, 1.0)
+
     def step(
         self, memory: Mapping[str, Values], given: Values, orders: Orders, holding: Array
     ) -> Performance:
         """`memory` is the whole controller's, and `orders` are those while no trick has begun."""
         before, period = memory["tricks"], self._whole.period
         has_begun, is_over = before["calm"] > CALM_SECONDS, before["waited"] > PATIENCE_SECONDS
-        down, kept = np.array([0.0, 0.0, -1.0]), {}
+        down = np.array([0.0, 0.0, -1.0])
+        kept: dict[str, Array] = {}
         for number, pilot in enumerate(self._pilots, 1):
             assert pilot.deployment.motion
             own = {name: before[f"{name}_{number}"] for name in pilot.memory_sizes}

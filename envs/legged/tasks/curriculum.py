@@ -5,13 +5,13 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
+from envs.legged.controller.step import LEAST_ALERTNESS
 from envs.legged.physics.terrain import TOP_LEVEL
 from envs.legged.tasks.arguments import CurriculumArguments
 
 JUDGED_SECONDS = 10.0
 # The mean tracking error over that time, in the robot's units of speed.
 PROMOTING_ERROR, DEMOTING_ERROR = 0.18, 0.3
-LEAST_ALERTNESS = 0.25
 PUSHES_GROW_UNTIL = 0.4  # Of the run.
 
 

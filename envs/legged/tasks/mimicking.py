@@ -27,7 +27,7 @@ RETRYING, RETRY_SECONDS = 0.6, (0.4, 1.6)
 
 
 class Mimicking(LeggedBatch):
-    misses: dict[str, np.ndarray]  # The fields that a `ClipStep` adds.
+    misses: dict[str, Any]  # The fields that a `ClipStep` adds.
 
     def __init__(self, definition: Definition, count: int) -> None:
         super().__init__(definition, count)

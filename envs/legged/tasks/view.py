@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import gymnasium
 import numpy as np
@@ -31,7 +31,7 @@ class LeggedEnv(BulletEnv):
     file_arguments: tuple[str, ...] = ("urdf", "controller", "mjcf")
     code_arguments: tuple[str, ...] = ("reward_file",)
     kept_arguments: tuple[str, ...] = ("reward_file",)
-    bound_to_client = ("_definition", "batch", "_drawing", "_joystick")
+    bound_to_client: ClassVar[tuple[str, ...]] = ("_definition", "batch", "_drawing", "_joystick")
     _batch_class: type[LeggedBatch]
 
     def __init__(self, arguments: QuadrupedArguments) -> None:
@@ -60,8 +60,9 @@ class LeggedEnv(BulletEnv):
 
     def batched(self, count: int) -> LeggedBatch | None:
         """None if this environment does more than its batch does, so that each agent needs one."""
-        ours = next(kind for kind in type(self).__mro__ if kind.__module__ == __name__)
-        theirs = type(self).__mro__[: type(self).__mro__.index(ours)]
+        kinds = type(self).__mro__
+        ours = next(kind for kind in kinds if kind.__module__.startswith("envs.legged."))
+        theirs = kinds[: kinds.index(ours)]
         changed = {name for kind in theirs for name in vars(kind) if _acts(ours, name)}
         changed |= {name for name in vars(self) if callable(getattr(ours, name, None))}
         if changed or self._drawing.is_open:

@@ -24,6 +24,7 @@ from envs.legged.controller.modes import Mode, Status
 from envs.legged.fitting import rehearsal
 from envs.legged.fitting.fit import fit
 from envs.spaces import Spaces
+from tests.agents.export.robots import untrained
 from tests.agents.export.runtimes import STRICT_C
 from tests.envs.legged.generated import quadruped
 from tests.playback_helpers import random_run, run_command
@@ -394,3 +395,43 @@ def test_the_page_calibrates_and_steers(robot):
         page.context.set_offline(False)
         playwright.expect(page.locator("#status")).to_have_text("Off.")
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+@pytest.fixture
+def performer(run, tmp_path):
+    """A board whose one trick moves a joint of the arm."""
+    arguments = open_run(run).config.env_args
+    name, angle = next(iter(arguments["held"].items()))
+    clip = [{"time": 0.3, name: angle + 0.4}]
+    trick = untrained(tmp_path, arguments | {"clip": clip}, env="MimicEnv-v0")
+    trick = trick.rename(tmp_path / "<b>wave")
+    assert export(run, tmp_path / "project", f"--trick={trick}") == 0
+    build(tmp_path / "project", STRICT_C)
+    calibrate(robot := Hardware(tmp_path / "project", 0), eye_error=0)
+    return robot
+
+
+def test_the_pages_button_performs_a_trick_with_a_servo_outside_the_legs(performer):
+    robot, (spare, *_) = performer, set(range(16)) - set(performer.channels)
+    robot.press("servo", 12, spare, 1500, 600, -1, 1)
+    robot.press("save")
+    assert "stands or walks" in robot.board.order("trick", 1)["refusal"]
+    robot.wait(1.6)
+    robot.press("stand")
+    assert robot.wait(3.6)["status"] == Status.STAND
+    assert "no such trick" in robot.board.order("trick", 2)["refusal"]
+    for _ in range(2):
+        robot.press("trick", 1)
+        pulses = []
+        while robot.wait(0.02)["status"] == Status.PERFORMING:
+            pulses.append(robot.board.pulse(spare))
+        assert np.ptp(pulses) == pytest.approx(0.4 * 600, rel=0.2)
+
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("Chromium is not installed.")
+    with playwright.sync_playwright() as driver, serving(robot.board, robot.step) as url:
+        page = driver.chromium.launch(executable_path=chromium).new_page()
+        page.goto(url)
+        page.get_by_role("button", name="<b>wave").click()
+        playwright.expect(page.locator("#status")).to_have_text("Performing.")

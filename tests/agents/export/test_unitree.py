@@ -19,6 +19,7 @@ import envs
 from agents.export.numpy_controller import NumpyController
 from envs.legged.controller.modes import Mode, Status
 from envs.spaces import Spaces
+from tests.agents.export.robots import untrained
 from tests.playback_helpers import random_run, run_command
 
 pytestmark = pytest.mark.slow
@@ -98,7 +99,7 @@ def made(model, folder):
         settings = {"env": "QuadrupedEnv-v0", "env_args": arguments, "policy_inputs": ["sensors"]}
         run = random_run(folder / "run", Spaces.of_env(env), **settings)
     assert export(run, folder / "program") == 0
-    return SimpleNamespace(run=run, program=folder / "program")
+    return SimpleNamespace(run=run, program=folder / "program", arguments=arguments)
 
 
 def export(run, outdir, *flags):
@@ -124,8 +125,8 @@ def messages(path):
 
 @pytest.fixture
 def drive(robots, tmp_path):
-    def run(name, events, *flags, **scene):
-        model, program = MODELS[name], robots(name).program
+    def run(name, events, *flags, program=None, **scene):
+        model, program = MODELS[name], program or robots(name).program
         scene = {"messages": model.messages, "angles": START[name], "events": events} | scene
         sdk = Path(__file__).with_name("unitree_sdk")
         done = subprocess.run(  # It also waits for the guard, which holds the same pipe.
@@ -204,6 +205,21 @@ def test_a_go2_gets_the_controllers_orders_for_its_own_readings(drive):
             np.testing.assert_allclose(orders, columns(log[row], column, joints), atol=1e-5)
             if mode:
                 np.testing.assert_allclose(orders, getattr(output, name), atol=2e-3)
+
+
+def test_the_cross_makes_a_g1_perform_a_trick_with_an_arm(drive, robots, tmp_path):
+    g1, elbow = robots("G1"), 25
+    clip = [{"time": 0.2, "right_elbow_joint": 1.3}, {"time": 0.6}]
+    trick = untrained(
+        tmp_path, g1.arguments | {"clip": clip, "action_scale": 0.01}, env="MimicEnv-v0"
+    )
+    assert export(g1.run, tmp_path / "program", f"--trick={trick}") == 0
+    events = [*STAND_UP, [1.5, {"keys": "^"}], [1.6, {"keys": ""}], [5, {"signal": "SIGINT"}]]
+    seen = drive("G1", events, program=tmp_path / "program")
+    assert "Up performs 'run'" in seen.said and "\nstand\nperforming\nstand\n" in seen.said
+    targets = seen.sent.targets[seen.sent.stiffness[:, elbow] > 0, elbow]
+    assert np.abs(np.diff(targets)).max() < 0.1  # It starts far from its pose.
+    assert (targets.max(), targets[-1]) == pytest.approx((1.3, 0.8), abs=0.05)
 
 
 def test_a_g1_eases_its_waist_and_arms_into_place_and_damps_them_too(drive):

@@ -24,6 +24,9 @@ LEAST_SCORES = {
     "a1_stairs": 2000,
     "a1_getup": 1400,  # Random actions earn about 1100.
     "minitaur_walk": 2000,
+    "a1_bow": 900,  # A step on the clip earns nearly 5.
+    "a1_jump": 650,
+    "laikago_mimic": 1500,
 }
 
 
@@ -54,7 +57,7 @@ def test_the_a1s_gait_alone_does_not_reach_its_score():
 
 
 @pytest.mark.parametrize(
-    "name", [n for n in LEAST_SCORES if n.startswith(("a1_", "minitaur_walk"))]
+    "name", [n for n in LEAST_SCORES if n.startswith(("a1_", "minitaur_walk", "laikago"))]
 )
 def test_a_shipped_legged_policy_was_trained_by_todays_preset(name):
     preset, stored = configs.load(name), open_run(pretrained_folder(name)).config

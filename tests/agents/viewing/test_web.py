@@ -22,6 +22,7 @@ from PIL import Image
 from websockets.exceptions import ConnectionClosedError, InvalidStatus
 from websockets.sync.client import connect
 
+from agents.export.additions import Additions
 from agents.runs import checkpoints
 from agents.runs.errors import RunError
 from agents.runs.folder import RunFolder
@@ -51,10 +52,11 @@ def start(server, monkeypatch):
     monkeypatch.setattr(serving, "SILENT_SECONDS", 1000)
     with contextlib.ExitStack() as stack:
 
-        def start(folder, *overrides):
+        def start(folder, *overrides, tricks=()):
             following = watched.WatchedRun(folder, None)
             run, checkpoint = following.first(print)
-            show = Show(following, checkpoint, run.adjusted(overrides), LiveOptions("", 0), server)
+            options = LiveOptions("", 0, additions=Additions.of(None, tricks, False))
+            show = Show(following, checkpoint, run.adjusted(overrides), options, server)
             return stack.enter_context(contextlib.closing(show))
 
         yield start
@@ -130,6 +132,28 @@ def test_the_buttons_push_change_the_mode_and_reset(a1, server, page):
     say(page, {"name": "reset"})
     status = play(a1, server, 1)
     assert "This episode: 0.0 s" in status["episode"] and not status["driving"]["controller"]
+
+
+@pytest.mark.slow
+def test_a_button_makes_the_walking_robot_bow_and_walk_on(start, server, page):
+    show = start(pretrained_folder("a1_walk"), "env_args.push_speed=0", tricks=["a1_bow"])
+    assert "follows" in play(show, server, 200)["driving"]["controller"]
+    say(page, {"name": "Trick", "choice": "a1_bow"}, stick=(0.5, 0, 0))
+    assert play(show, server, 3)["driving"]["choices"][-1]["chosen"] == "a1_bow"
+    pitches = [(show.step(), show._task.situation()[0].gravity[0])[1] for _ in range(400)]
+    assert max(pitches) > 0.3
+    assert play(show, server, 1)["driving"]["motion"][0] == pytest.approx(0.5, abs=0.2)
+
+
+@pytest.mark.slow
+def test_a_clip_is_shown_with_its_ghost_until_it_is_completed(start, server):
+    show = start(pretrained_folder("a1_jump"))
+    scene, count = show._drawing._scene, len(show._task.body.tree.links)
+    play(show, server, 74)
+    poses = np.array(scene.poses())
+    gaps = (poses[count:] - poses[:count])[:, :3, 3]
+    assert len(scene.links) == 2 * count and np.abs(gaps - (0.7, 0.5, 0)).max() < 0.15
+    assert "clip completed" in play(show, server, show._task.motion.last - 74)["news"]
 
 
 @pytest.mark.slow

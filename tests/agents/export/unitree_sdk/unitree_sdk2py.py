@@ -17,7 +17,7 @@ import zlib
 from pathlib import Path
 from types import SimpleNamespace as Bag
 
-KEYS = {"A": 0x01, "B": 0x02, "X": 0x04}  # In the remote's fourth byte.
+KEYS = {"A": 0x01, "B": 0x02, "X": 0x04, "^": 0x10}  # In the remote's fourth byte.
 IS_GUARD = Path(sys.argv[0]).stem == "guard"
 robot = Bag(now=0.0, first=None, listeners={}, sent=Path(f"{Path(sys.argv[0]).stem}.jsonl"))
 vars(robot).update(keys="", lx=0, ly=0, rx=0, quaternion=[1, 0, 0, 0], gyro=[0, 0, 0], stuck=None)
