@@ -21,6 +21,7 @@ from envs.legged.tasks.definition import Definition
 # A robot has strayed if its trunk's or a foot's height is off by so many leg lengths, or its tilt
 # by so many radians.
 STRAYED_HEIGHT, STRAYED_TILT = 0.4, 0.6
+LEAP_HEIGHT = 0.1  # Of the standing height. A recording's feet may hover by less.
 FROM_START = 0.1  # The share of training's episodes that begin as the robot stands.
 # After straying, a robot mostly tries again from so many seconds before that place.
 RETRYING, RETRY_SECONDS = 0.6, (0.4, 1.6)
@@ -124,7 +125,7 @@ class Mimicking(LeggedBatch):
             "foot_error": np.linalg.norm(misses["foot_misses"], axis=2).mean(1),
         }
         numbers = {name: np.where(is_own, each, np.nan) for name, each in errors.items()}
-        flies = ~misses["wanted_contacts"].any(1)
+        flies = clip.foot_heights[frames].min(1) > LEAP_HEIGHT * self.body.height
         numbers["flight"] = np.where(flies, ~step.contacts.any(1) & (step.collisions == 0), np.nan)
         completed = np.where(self._is_practising, np.nan, is_over & ~strayed)
         ended = strayed | (is_over & ~goes_round)
