@@ -38,7 +38,8 @@ def requested(
 ) -> Request:
     """The changes of the config's bases, of the config, of the skill and of the overrides."""
     below = [] if name_or_file is None else _read_request(find(os.fspath(name_or_file), Path()))
-    return _with_skill(below, skill) + changes_of(assignments(overrides))
+    changes = changes_of(assignments(overrides))
+    return _with_skill(below, skill) + skills.undoing_clip(below, changes) + changes
 
 
 def resume(stored: Config, request: Request) -> Config:

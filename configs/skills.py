@@ -24,6 +24,9 @@ _SIZES = (
     "max_command",
     "push_speed",
 )
+_PLAIN_CLIP = {"clip_rate": None, "clip_part": None, "clip_signs": [1], "clip_offsets": [0.0]}
+# The terms that a fit weighs beside those in a1_walk.
+_FITTED_TERMS = "alive", "rest", "twist", "crowding"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,7 +47,7 @@ class Walker:
     task: str = ""  # In place of the one that walks.
     settings: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     arguments: Mapping[str, Any] = dataclasses.field(default_factory=dict)
-    # They are added to the robot's. With none, the task has its own in place of those.
+    # They are added to the robot's. With none, the task's own replace those for walking.
     weights: Mapping[str, float] = dataclasses.field(default_factory=dict)
 
 
@@ -245,8 +248,13 @@ def with_skill(request: Request, name: str, usual_weights: Mapping[str, float]) 
     arguments = {**sizes, **skilled.arguments, "reward_weights": dict(skilled.weights)}
     if values["env_args"].get("controller"):  # A stored run's, which lacks the skill.
         arguments["controller"] = None
-    settings = {**skilled.settings, "applied_skill": name, "env_args": arguments}
     added, replaced = [], []
+    if not skilled.weights:
+        added.append(Change(("env_args", "reward_weights"), {}, "preset"))
+        own = values["env_args"].get("reward_weights") or {}
+        walking = {*usual_weights, *_FITTED_TERMS}
+        arguments["reward_weights"] = {name: own[name] for name in own if name not in walking}
+    settings = {**skilled.settings, "applied_skill": name, "env_args": arguments}
     for change in changes_of((((key,), each) for key, each in settings.items()), "preset"):
         path, key = change.path, change.path[-1]
         if (path in given and len(path) == 1) or (robot.servos and key in _SERVOS_OWN):
@@ -271,6 +279,14 @@ def with_skill(request: Request, name: str, usual_weights: Mapping[str, float]) 
     covered = {each.path[:end] for each in added for end in (1, 2, 3)}
     below = [each._replace(source="preset") if each.path in covered else each for each in request]
     return [*below, *added]
+
+
+def undoing_clip(below: Request, changes: Request) -> Request:
+    """A config's rate, part and zeros belong to its own clip, and not to one that replaces it."""
+    path = ("env_args", "clip")
+    if not all(any(each.path == path for each in request) for request in (below, changes)):
+        return []
+    return [Change(("env_args", name), value) for name, value in _PLAIN_CLIP.items()]
 
 
 def _described(values: Mapping[str, Any], is_for_any: bool) -> Walker:

@@ -112,7 +112,9 @@ class Show:
             self._robot = robot_of(config, True) if is_legged(config.env_args) else None
             options.additions.require_walker(self._robot)
             recipe = with_motors_for(recipe, self._robot, tricks)
-        self._group = group = EnvGroup(recipe.drawing(), recipe.probe() if tricks else self._probed)
+        self._group = group = EnvGroup(
+            recipe.drawing(), recipe.examine().spaces if tricks else self._probed
+        )
         group.open([_SLOT])
         task = group.env(_SLOT).unwrapped
         if not isinstance(task, BulletEnv):

@@ -22,7 +22,11 @@ MOST_PERIODS = 6000
 _LEAD_SECONDS, _LEAD_SPEED, _REST_SECONDS = 0.4, 1.5, 0.3
 _FASTEST = 15.0  # In the robot's units of speed.
 _LONGEST_FLIGHT = 0.7  # Seconds, for the A1's size.
-_SLACK = 0.02  # Radians past a limit that are not worth a word.
+_SLACK, _SEAM = (
+    0.02,
+    0.2,
+)  # Radians past a limit, and between two rounds, that are not worth a word.
+_HIGHEST = 4.0  # Leg lengths above the floor.
 
 
 class Motion:
@@ -31,7 +35,8 @@ class Motion:
     def __init__(self, recording: Recording, body: Body, given: ClipArguments) -> None:
         period, scale = given.control_period, Scale.of(given.leg_length, body.weight)
         times = _times(recording, given)
-        clip = _within_limits(_sampled(recording, body, given, times), times, given)
+        clip = _sampled(recording, body, given, times)
+        _tell_of_speeds(clip, times, given)
         if recording.turns is not None:
             clip = _on_floor(clip, given)
         lead_in, lead_out = (_to_standing(clip[[end]], period, scale) for end in (0, -1))
@@ -74,14 +79,20 @@ def _sampled(recording: Recording, body: Body, given: ClipArguments, times: np.n
     keys, named = recording.times, recording.angles
     columns = zip(body.joint_names, body.pose, strict=True)
     angles = np.transpose([named.get(name, np.full(len(keys), x)) for name, x in columns])
+    repeats = recording.repeats and times[-1] > keys[-1] + given.control_period
+    if repeats:  # The ends of a round differ a little, and that is spread over it.
+        if (gap := np.abs(angles[-1] - angles[0]).max()) > _SEAM:
+            warn_once("The clip repeats, so it is bent by up to %.2f rad to end as it begins.", gap)
+        angles = angles - np.outer(keys / keys[-1], angles[-1] - angles[0])
+    angles = _within_limits(
+        body, keys, angles, repeats | (times[0] <= keys) & (keys <= times[-1] + 1e-6)
+    )
     if recording.turns is None or recording.positions is None:
         return from_keyframes(body, keys, angles, times.clip(0, keys[-1]))
     axes = trunk_axes(np.array(given.forward), np.array(given.up))
     turns = recording.turns * Rotation.from_matrix(axes.T)
     positions = recording.positions + turns.apply(body.trunk.centre)
-    rounds, times = np.divmod(times, keys[-1]) if recording.repeats else (0 * times, times)
-    if recording.repeats:  # The ends of a round differ a little, and that is spread over it.
-        angles = angles - np.outer(keys / keys[-1], angles[-1] - angles[0])
+    rounds, times = np.divmod(times, keys[-1]) if repeats else (0 * times, times)
     times = times.clip(0, keys[-1])
     places, angles = (make_interp_spline(keys, each, 1)(times) for each in (positions, angles))
     frames = Frames(body, places - positions[0] * (1, 1, 0), Slerp(keys, turns)(times), angles)
@@ -93,30 +104,32 @@ def _sampled(recording: Recording, body: Body, given: ClipArguments, times: np.n
     return frames.moved((strides.cumsum(0) - strides)[rounds], yaw * rounds)
 
 
-def _within_limits(clip: Frames, times: np.ndarray, given: ClipArguments) -> Frames:
-    """Says where the clip asks for more than the joints or the motors can give."""
-
-    def tell(what: str, excess: np.ndarray, detail: Iterable[str], result: str) -> None:
-        found = [
-            f"{name} {words} at {times[column.argmax()]:.2f} s"
-            for name, column, words in zip(body.joint_names, excess.T, detail, strict=True)
-            if column.max() > 0
-        ]
-        if found:
-            warn_once("%s", f"The clip passes {what}: {'; '.join(found)}. {result}")
-
-    body = clip.body
-    angles = clip.angles.clip(*np.transpose([(each.lower, each.upper) for each in body.joints]))
-    beyond = abs(angles - clip.angles)
+def _within_limits(
+    body: Body, times: np.ndarray, angles: np.ndarray, is_played: np.ndarray
+) -> np.ndarray:
+    within = angles.clip(*np.transpose([(joint.lower, joint.upper) for joint in body.joints]))
+    beyond = abs(within - angles) * is_played[:, None]
     amounts = (f"by {most:.2f} rad" for most in beyond.max(0))
-    tell("the limits of these joints", beyond - _SLACK, amounts, "They stop at their limits.")
-    speeds, limits = (
-        abs(np.diff(angles, axis=0)) / given.control_period,
-        given.per_joint("speed_limit"),
-    )
+    if found := _worst(body, times, beyond - _SLACK, amounts):
+        warn_once("The clip passes the limits of these joints, which stop there: %s.", found)
+    return within
+
+
+def _tell_of_speeds(clip: Frames, times: np.ndarray, given: ClipArguments) -> None:
+    speeds = abs(np.diff(clip.angles, axis=0)) / given.control_period
+    limits = given.per_joint("speed_limit")
     amounts = (f"with {x:.3g} of {y:.3g} rad/s" for x, y in zip(speeds.max(0), limits, strict=True))
-    tell("the speeds of these motors", speeds - limits, amounts, "The robot will lag there.")
-    return Frames(body, clip.positions, clip.turns, angles)
+    if found := _worst(clip.body, times, speeds - limits, amounts):
+        warn_once("The clip passes the speeds of these motors, which will lag: %s.", found)
+
+
+def _worst(body: Body, times: np.ndarray, excess: np.ndarray, amounts: Iterable[str]) -> str:
+    """For each joint that has an excess, its amount and the time at which it is largest."""
+    return "; ".join(
+        f"{name} {amount} at {times[column.argmax()]:.2f} s"
+        for name, column, amount in zip(body.joint_names, excess.T, amounts, strict=True)
+        if column.max() > 0
+    )
 
 
 def _on_floor(clip: Frames, given: ClipArguments) -> Frames:
@@ -131,6 +144,8 @@ def _on_floor(clip: Frames, given: ClipArguments) -> Frames:
     clearances, span = clip.clearances, round(_LONGEST_FLIGHT / scale.rate / given.control_period)
     floor = ndimage.grey_opening(clearances, span, mode="mirror")
     floor = ndimage.uniform_filter1d(floor, span // 4 + 1)
+    if (highest := (clearances - floor).max()) > _HIGHEST * scale.length:
+        raise EnvError(f"The clip's robot leaps {highest:.3g} m. Its positions must be in metres.")
     return clip.moved(upward(-np.minimum(clearances, floor)))
 
 

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import math
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -23,9 +24,10 @@ from envs.legged.robot import assembly
 MOST_MEGABYTES = 50
 _ROOT = ["x", "y", "z", "qx", "qy", "qz", "qw"]
 _PICKLES = (".pkl", ".pickle", ".pt", ".joblib")
+_NUMBERS = re.compile(r'[-+\u2212\d.,;eE\s"]+')
 _STILL = 0.01  # Radians. A joint that stays so near to its standing angle needs no motor.
 _PAST_LIMITS = 0.5  # Radians. A clip that passes a limit by more is not this robot's.
-_LYING = 1.0  # Radians of tilt.
+_LYING, _LEANING, _SWAYING = 1.0, 0.5, 0.1  # Radians of tilt.
 _Y_UP = Rotation.from_euler("x", 90, degrees=True)
 
 
@@ -74,15 +76,15 @@ def _from_file(
     if path.suffix.lower() in _PICKLES:
         raise EnvError(f"{path} is a pickle, which would run code as it loads. Save it as CSV.")
     with tables.reading(path, MOST_MEGABYTES) as text:
-        first = next((c for c in text if not c.isspace() and c != '"'), "")
-        is_bare = first.isdigit() or first in ("-", "+", ".", "\N{MINUS SIGN}")
-        if path.suffix.lower() in (".yaml", ".yml"):
+        plain = re.sub(r"(?m)^[ \t]*#.*", "", text)
+        first = plain.lstrip().partition("\n")[0]
+        if path.suffix.lower() in (".yaml", ".yml") or re.match(r"\[\s*({|$)|- ", first):
             keyframes = yaml_files.parse(yaml_files.read_source(path), path)
             recording = _keyframes(keyframes, given, standing)
-        elif is_bare:
-            return _checked(_without_header(text, given, standing), given, tree, uses_rate=True)
-        elif first == "{":
+        elif first.startswith("{"):
             recording = _deep_mimic(text, given, standing)
+        elif _NUMBERS.fullmatch(first) and not tables.find_header(text):
+            return _checked(_without_header(plain, given, standing), given, tree, uses_rate=True)
         else:
             recording = _with_header(text, given, list(standing))
         return _checked(recording, given, tree)
@@ -93,14 +95,20 @@ def _with_header(text: str, given: ClipArguments, joints: list[str]) -> Recordin
     table, is_given, others = tables.read_table(text, ["time", *_ROOT, *joints], needed)
     for name in (name for name, has in zip(_ROOT, is_given[1:], strict=False) if not has):
         raise EnvError(f"it has no numbers in a column {name}.{nearest(name, others)}")
-    for name in filter(str.strip, others):
-        raise EnvError(
-            f"the robot has no joint {name!r}.{nearest(name, joints)} The clip may be another "
-            f"robot's. This one has {', '.join(joints)}."
-        )
     names = [name for name, has in zip(joints, is_given[8:], strict=True) if has]
-    if lacking := [name for row in given.joints.values() for name in row if name not in names]:
-        warn_once("The clip lacks %s, so they keep their standing angles.", ", ".join(lacking))
+    unknown = ", ".join(repr(name) for name in others if name.strip())
+    lacking = ", ".join(name for row in given.joints.values() for name in row if name not in names)
+    if unknown and lacking:
+        raise EnvError(
+            f"the robot has no joint {unknown}.{nearest(others[0], joints)} The clip may be "
+            f"another robot's. This one has {', '.join(joints)}."
+        )
+    if unknown:
+        warn_once(
+            "The robot has no moving joint for these columns, so they are left out: %s.", unknown
+        )
+    if lacking:
+        warn_once("The clip lacks %s, so they keep their standing angles.", lacking)
     return _recorded(table[:, 0], table[:, is_given][:, 1:], names, given)
 
 
@@ -124,9 +132,11 @@ def _deep_mimic(text: str, given: ClipArguments, standing: Mapping[str, float]) 
     try:
         record = json.loads(text)
         rows = np.array(record["Frames"], float, ndmin=2)
+        if rows.ndim > 2 or not rows.size:
+            raise ValueError("it has none")
         if "FrameDuration" in record:
             rows = np.insert(rows, 0, float(record["FrameDuration"]), 1)
-    except (ValueError, TypeError, KeyError, RecursionError) as error:
+    except (ValueError, TypeError, KeyError, RecursionError, OverflowError) as error:
         raise EnvError(f"DeepMimic's text needs Frames, with rows of numbers: {error}") from None
     names = _unnamed(rows[0].size - 1, given, standing)
     times, root, angles = np.cumsum([0, *rows[:-1, 0]]), rows[:, 1:8], rows[:, 8:]
@@ -149,7 +159,8 @@ def _unnamed(columns: int, given: ClipArguments, standing: Mapping[str, float]) 
     in_legs = f", or the {len(legs)} in its legs" * (legs != every)
     raise EnvError(
         f"its frames have {columns} numbers. They must have a position and a quaternion, which are "
-        f"7, and then this robot's {len(every)} joints{in_legs}. The clip may be another robot's."
+        f"7, and then this robot's {len(every)} joints{in_legs}. The clip may be another robot's, "
+        "or have a column of times, which needs a header."
     )
 
 
@@ -163,11 +174,13 @@ def _recorded(
         raise EnvError(f"frame {frame + 1} has no number for {['time', *_ROOT, *names][column]}.")
     quaternions = rows[:, 3:7]
     tilts, swapped = (_tilts(np.roll(quaternions, shift, 1), given) for shift in (0, -1))
-    if tilts.mean() > max(2 * swapped.mean(), _LYING / 2):
+    if tilts.mean() > max(2 * swapped.mean(), _LEANING):
         raise EnvError(
             "the robot would lie on its side or its back, so its quaternions seem to have w first. "
             "Give them as x, y, z, w."
         )
+    if tilts.mean() > max(2 * swapped.mean(), _SWAYING):  # With w first, a turn becomes a roll.
+        warn_once("The clip's robot rolls more than it turns. Its quaternions may have w first.")
     if tilts.min() > _LYING:
         raise EnvError(
             "the robot is never upright. A clip has z up, and turns the root link of the robot's "
@@ -212,6 +225,8 @@ def _keyframes(rows: Any, given: ClipArguments, standing: Mapping[str, float]) -
                     f"the robot has no leg or joint {name!r}.{nearest(name, [*known, 'stand'])} "
                     f"It has {', '.join(known)}."
                 )
+            if name in given.passive:
+                raise EnvError(f"{name} has no motor. Move its leg's other joints.")
             joints = given.joints.get(name, [name])
             angles = row[name] if isinstance(row[name], list) else [row[name]]
             if len(angles) != len(joints) or not all(is_number(x) and abs(x) < 1e9 for x in angles):

@@ -9,7 +9,7 @@ from envs.legged.controller.data import Controller
 from envs.legged.controller.pilot import Orders, Pilot
 from envs.legged.controller.step import FADED, LEAST_ALERTNESS, Array, Values, any_of
 
-CALM_SECONDS = 0.3  # For which the legs must have stopped stepping.
+CALM_SECONDS = 0.5  # For which the legs must have stopped. A crouched trunk rises in that time.
 NUMBING_SECONDS = 2.0
 PATIENCE_SECONDS = 6.0  # A robot that has not come to rest by then goes on without the trick.
 
@@ -37,9 +37,15 @@ class Tricks:
     def is_known(self, given: Values) -> Array:
         return any_of(np.equal(given["trick"], np.arange(len(self._pilots) + 1)))
 
-    def alertness(self, before: Values) -> Array:
-        """A robot's own steps can sway it enough to step on, so it minds that less as it waits."""
-        return (1 - before["waited"] / NUMBING_SECONDS).clip(LEAST_ALERTNESS, 1.0)
+    def stopping(self, before: Values, given: Values) -> tuple[dict[str, Array], Array]:
+        """The inputs and the alertness with which a robot comes to stand once a trick is asked for.
+
+        Its own steps can sway it enough to step on, so it minds that less as it waits.
+        """
+        asks = given.keys() & {"command", "height"}
+        usual = {name: np.where(before["number"] > 0, 0, given[name]) for name in sorted(asks)}
+        alertness = (1 - before["waited"] / NUMBING_SECONDS).clip(LEAST_ALERTNESS, 1.0)
+        return {**given, **usual}, alertness
 
     def step(
         self, memory: Mapping[str, Values], given: Values, orders: Orders, holding: Array

@@ -71,17 +71,16 @@ class WholeController:
         is_ready = all_of(abs(start - controller.pose)[..., :legs] < modes.ready_within)
         was_up = before["periods"] > rising_periods - 1
         is_up, is_resting = is_ready | was_up, before["resting"] > 0
-        is_walk = follows = np.equal(given["mode"], Mode.WALK)
+        is_walk = np.equal(given["mode"], Mode.WALK)
         alertness = 1.0
         acting = Orders(controller.standing, controller.stiffness, controller.damping)
         earlier = np.where(before["status"] > 0, before["targets"] + crouch, start)
         most = HOLDING_SPEED * controller.period
         holding = earlier + (controller.standing - earlier).clip(-most, most)
         if self._tricks:
-            follows = is_walk & ~(memory["tricks"]["number"] > 0)
-            alertness = self._tricks.alertness(memory["tricks"])
+            given, alertness = self._tricks.stopping(memory["tricks"], given)
         if walking:
-            wanted: Values = given | {"command": np.where(follows, given["command"], 0)}
+            wanted: Values = given | {"command": np.where(is_walk, given["command"], 0)}
             if self._holds_heading:
                 steadied, wanted = self._steady(memory, wanted)
             walked, acting, now = walking.step(

@@ -34,15 +34,11 @@ def reading(path: Path, most_megabytes: int) -> Iterator[str]:
 
 def read_table(text: str, wanted: Sequence[str], needed: str) -> Table:
     """The first of `wanted` is `time`. `needed` tells a user which columns there must be."""
-    # A title may come before the header, and a unit after a column's name.
-    start = re.search(
-        r"""(?im)^(?=.*[,;\t])(.*[,;\t])?[ "]*time *([(\[].*)?[ "]*([,;\t]|$)""", text
-    )
-    if not start:
+    if not (start := find_header(text)):
         raise EnvError(f"it needs a header with the columns {needed}.")
     lines = lines_of(text[start.start() :], text.count("\n", 0, start.start()))
     _, header = next(lines)
-    keys = [re.sub(r"\s[(\[].*", "", name).strip().casefold() for name in header]
+    keys = [re.sub(r"\s[(\[].*", "", name).strip("# \t\xa0").casefold() for name in header]
     if twice := [name for name in wanted if keys.count(name.casefold()) > 1]:
         raise EnvError(f"it has two columns named {twice[0]}.")
     places = {name: keys.index(name.casefold()) for name in wanted if name.casefold() in keys}
@@ -63,11 +59,18 @@ def read_table(text: str, wanted: Sequence[str], needed: str) -> Table:
     return Table(table, is_given, others)
 
 
+def find_header(text: str) -> re.Match[str] | None:
+    # A title may come before the header, and a unit after a column's name.
+    return re.search(
+        r"""(?im)^(?=.*[,;\t])(.*[,;\t])?[ "#]*time *([(\[].*)?[ "]*([,;\t]|$)""", text
+    )
+
+
 def lines_of(text: str, lines_above: int = 0) -> Iterator[tuple[int, list[str]]]:
     """The number and the cells of each line that is not empty."""
     # Between decimal commas there is one semicolon or tab less.
     first = re.sub(r"(?<=\d),(?=\d+([;\t]|$))", "", text.lstrip().partition("\n")[0])
-    delimiter = max(",;\t", key=first.count)
+    delimiter = max(",;\t", key=first.count) if re.search("[,;\t]", first) else " "
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     for cells in reader:
         if "".join(cells).strip():

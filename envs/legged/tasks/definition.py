@@ -32,7 +32,8 @@ class Definition:
             from envs.legged.clip.reading import read_clip
 
             recording, moved = read_clip(arguments)
-            extras = dict.fromkeys(moved, ExtraMotor()) | arguments.extra_joints
+            known = arguments.extra_joints  # They come first, in the order that a run has stored.
+            extras = known | {name: ExtraMotor() for name in moved if name not in known}
             arguments = arguments.model_copy(update={"extra_joints": extras})
         self.body = body = Body(arguments)
         self.arguments, assumed = completed(arguments, body)

@@ -45,7 +45,8 @@ def controller_for(
     if not arguments.controller:
         return fresh, []
     stored, _, before = _read(arguments)
-    if _differing(before, arguments, arguments.names_with(Role.LAYOUT)):
+    is_reordered = tuple(stored.get("joints", ())) != fresh.joints
+    if is_reordered or _differing(before, arguments, arguments.names_with(Role.LAYOUT)):
         return fresh, list(Controller.model_fields)
     anew = _differing(Controller.of(body, before, inputs), fresh, list(Controller.model_fields))
     # A matrix is right only for the gait that it was worked out for.

@@ -220,6 +220,12 @@ def test_the_cross_makes_a_g1_perform_a_trick_with_an_arm(drive, robots, tmp_pat
     targets = seen.sent.targets[seen.sent.stiffness[:, elbow] > 0, elbow]
     assert np.abs(np.diff(targets)).max() < 0.1  # It starts far from its pose.
     assert (targets.max(), targets[-1]) == pytest.approx((1.3, 0.8), abs=0.05)
+    for each in ("log.csv", "drive.jsonl"):
+        (tmp_path / each).unlink()
+    events = [*STAND_UP, [4, {"signal": "SIGINT"}]]
+    sent = drive("G1", events, "--measure", program=tmp_path / "program").sent
+    swings = np.ptp(sent.targets[(sent.times > 2.5) & (sent.times < 3.9)], axis=0)
+    assert swings[:12].min() > 0.01 and not swings[12:].any()
 
 
 def test_a_g1_eases_its_waist_and_arms_into_place_and_damps_them_too(drive):

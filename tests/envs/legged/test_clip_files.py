@@ -63,6 +63,7 @@ def test_a_clip_has_its_own_speeds_and_lies_between_standing_and_standing(clean)
     assert np.abs(np.diff(clean.angles, axis=0)).max() < 0.05
 
 
+HEADER = ["time", *ROOT, *JOINTS]
 BARE = {"clip_rate": RATE}
 ORDER = [*range(19, -1, -1)]
 ALIKE = {
@@ -75,6 +76,10 @@ ALIKE = {
     "negated quaternions": (csv_text(changed(slice(4, 8), np.negative)), {}),
     "no header": (csv_text(ROWS[:, 1:], ()) + "\n", BARE),
     "no header, spreadsheet": (csv_text(ROWS[:, 1:], (), ";").replace(".", ","), BARE),
+    "NumPy's header": ("# " + csv_text(ROWS), {}),
+    "title and remarks": ("2 takes\n" + csv_text(np.c_[ROWS, ROWS[:, 0]], [*HEADER, "frame"]), {}),
+    "no header, spaces": ("# Take 2\n" + csv_text(ROWS[:, 1:], (), " "), BARE),
+    "wrapping, but played once": (deep_mimic(ROWS, Loop="wrap"), {}),
     "DeepMimic": (deep_mimic(ROWS), {}),
     "DeepMimic, y up and w first": (deep_mimic(y_up()), {}),
     "FrameDuration": (json.dumps({"FrameDuration": 1 / RATE, "Frames": ROWS[:, 1:].tolist()}), {}),
@@ -102,7 +107,6 @@ def test_a_part_is_taken_and_a_round_that_wraps_goes_on(clean, tmp_path):
     assert np.linalg.norm(last - first) == pytest.approx(chord, abs=0.01)
 
 
-HEADER = ["time", *ROOT, *JOINTS]
 REFUSED = {
     "in degrees": (csv_text(changed(slice(8, 20), np.degrees)), {}),
     "w first": (csv_text(changed(slice(4, 8), lambda q: np.roll(q, 1, 1))), {}),
@@ -114,6 +118,8 @@ REFUSED = {
     "its own times": (csv_text(ROWS), BARE),
     "column qw": (csv_text(np.delete(ROWS, 7, 1), np.delete(HEADER, 7).tolist()), {}),
     "in metres": (csv_text(changed(slice(1, 4), lambda metres: 1000 * metres)), {}),
+    "leaps.*in metres": (csv_text(changed(3, lambda z: 3 * (np.arange(len(z)) == 9))), {}),
+    "it has none": ('{"Frames": []}', {}),
     "in seconds": (csv_text(changed(0, lambda seconds: 1000 * seconds)), {}),
     "times must rise": (csv_text(ROWS[::-1]), {}),
     "frame 1 has no number for x": (csv_text(ROWS).replace("0.000000,0.000000,", "0,,", 1), {}),
@@ -160,6 +166,20 @@ def test_it_says_where_a_clip_passes_a_limit_or_a_speed(caplog):
     assert "FL_lower_joint by 0.20 rad at 1.04 s" in caplog.text
     assert "of 28.6 rad/s at 1.00 s" in caplog.text
     assert motion.angles.min() == pytest.approx(-2.697, abs=1e-3)
+
+
+@pytest.mark.parametrize("knee", [-0.5, -3.0])
+def test_keyframes_past_a_limit_still_stand_on_the_floor(knee):
+    motion = task_of([{"time": 1} | {leg: [0, -knee / 2, knee] for leg in A1["pose"]}]).motion
+    np.testing.assert_allclose(motion.frames.clearances, 0, atol=1e-6)
+
+
+def test_w_first_is_doubted_even_where_it_leaves_the_robot_nearly_upright(tmp_path, caplog):
+    warn_once.cache_clear()
+    table = rows(yaw=np.pi)
+    table[:, 4:8] = np.roll(table[:, 4:8], 1, 1)
+    motion_of(tmp_path / "clip.csv", csv_text(table))
+    assert "may have w first" in caplog.text
 
 
 def test_in_a_bow_the_feet_stay_in_place_and_the_trunk_tips(tmp_path):

@@ -8,6 +8,7 @@ import pytest
 import agents
 import configs
 from agents.runs.opening import open_run
+from configs import kept_files
 from envs.errors import EnvError
 from envs.legged import QuadrupedEnv
 from envs.legged.physics.ghost import COLOUR
@@ -80,6 +81,29 @@ def test_an_extra_motor_takes_the_values_that_are_given_and_a_run_keeps_them_all
     assert kept[name]["stiffness"] == 7 and None not in kept[name].values()
     with pytest.raises(EnvError, match="no moving joint 'tail'"):
         task_of(keyframes, robot, extra_joints={"tail": {}})
+
+
+def test_another_clip_in_a_stored_task_moves_the_joint_that_it_names(tmp_path):
+    robot, keyframes, (first, second) = waving(tmp_path)
+    kept = task_of(keyframes, robot).to_keep(robot | {"clip": keyframes})
+    (tmp_path / "robot").mkdir()
+    for name, content in kept.files.items():
+        (tmp_path / "robot" / name).write_bytes(content)
+    stored = kept_files.inside(tmp_path, kept.arguments)
+    env = task_of([{"time": 1, second: robot["held"][second] + 0.3}], stored)
+    assert env.controller.joints[12:] == (first, second) == tuple(env.body.joint_names[12:])
+    assert np.ptp(env.motion.angles[:, 12:], axis=0) == pytest.approx([0, 0.3])
+
+
+def test_a_clips_config_keeps_its_users_own_weights_but_not_another_clips_zeros(tmp_path):
+    (file := tmp_path / "dog.yaml").write_text(
+        "base: a1_walk\nenv_args: {reward_weights: {clip_joints: 3, tilt: -1}}"
+    )
+    assert configs.load(file, skill="clip").env_args["reward_weights"] == {"clip_joints": 3}
+    given = {"env_args.clip": BOW, "env_args.clip_part": [0, 0.2]}
+    arguments = configs.load("laikago_mimic", given, "clip").env_args
+    assert (arguments["clip_offsets"], arguments["clip_part"]) == ([0], [0, 0.2])
+    assert configs.load("laikago_mimic", skill="clip").env_args["clip_offsets"] == [0, -0.7, 0.7]
 
 
 def test_what_only_a_walker_can_use_is_refused():

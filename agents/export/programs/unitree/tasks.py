@@ -11,6 +11,7 @@ from numpy_controller import PASSIVE, STAND, WALK, NumpyController
 CONTROLLER = NumpyController.load(Path(__file__).with_name("controller.json"))
 PERIOD = CONTROLLER.interface["control_period"]
 DRIVEN = [list(MOTORS["name"]).index(name) for name in CONTROLLER.interface["joint_names"]]
+LEGS = slice(12)
 TRICKS = dict(zip(TRICK_BUTTONS, CONTROLLER.interface["tricks"].items()))  # noqa: B905
 CENTRED = 0.1  # Of a stick's travel.
 EASING_SECONDS = 2.0
@@ -109,7 +110,7 @@ class Measuring(Task):
             raise Finished("The routine is done.")
         if sweep >= 0:
             swung = orders.targets + self._swings(sweep, seconds)
-            orders.targets[DRIVEN] = swung.clip(MOTORS["lower"], MOTORS["upper"])[DRIVEN]
+            orders.targets[LEGS] = swung.clip(MOTORS["lower"], MOTORS["upper"])[LEGS]
         errors = np.abs(orders.targets - reading.angles)
         if not errors.max() < MAX_ERROR:
             raise Stop(f"{MOTORS['name'][errors.argmax()]} does not follow its target.")
