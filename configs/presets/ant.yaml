@@ -1,4 +1,4 @@
-# MuJoCo's Ant (needs the mujoco extra)
+# MuJoCo's Ant
 env: Ant-v5
 max_length: 1000
 steps: 5e7

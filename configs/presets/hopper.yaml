@@ -1,4 +1,4 @@
-# MuJoCo's Hopper (needs the mujoco extra)
+# MuJoCo's Hopper
 env: Hopper-v5
 max_length: 1000
 steps: 2e7

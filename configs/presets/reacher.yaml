@@ -1,4 +1,4 @@
-# MuJoCo's Reacher (needs the mujoco extra)
+# MuJoCo's Reacher
 env: Reacher-v5
 max_length: 1000
 steps: 1e7

@@ -1,4 +1,4 @@
-# MuJoCo's Walker2d (needs the mujoco extra)
+# MuJoCo's Walker2d
 env: Walker2d-v5
 max_length: 1000
 steps: 1e7
