@@ -204,7 +204,9 @@ class ReturnSettings(Section):
     """Added to the rewards that the update sees, to offset a bonus for staying alive, say."""
     fall_cost: NonNegative = 0.0
     """Taken from the reward that the update sees when the task itself ends an episode. It grows
-    from zero over the first half of `steps`, so that a robot first learns to move."""
+    from zero over the first half of the steps to which it applies."""
+    fall_cost_from: Annotated[Number, Field(ge=0, lt=1), Needs.positive("fall_cost")] = 0.0
+    """The share of `steps` that pass without that cost. An early one can make a robot timid."""
     normalize_reward: Annotated[Literal["reward", "return", "none"], Structural()] = "reward"
     """Rewards are divided by the deviation of the rewards, of the running return, or by nothing."""
     reward_scale: Positive = 1.0

@@ -9,7 +9,7 @@ from configs.sections import ReturnSettings
 from envs.vector.steppers import Ending
 
 REWARD_CLIP = 10
-_FALL_COST_GROWS_UNTIL = 0.5  # Of the run. The rest is needed to adapt, while the rates are high.
+_FALL_COST_GROWS_UNTIL = 0.5  # Of its steps. The rest is needed to adapt, while rates are high.
 
 
 class RewardFilter:
@@ -46,7 +46,8 @@ class RewardFilter:
         A fall is rare and may cost as much as hundreds of steps earn, so it is never clipped.
         """
         settings = self._settings
-        cost = settings.fall_cost * tf.minimum(progress / _FALL_COST_GROWS_UNTIL, 1.0)
+        since = (progress - settings.fall_cost_from) / (1 - settings.fall_cost_from)
+        cost = settings.fall_cost * tf.clip_by_value(since / _FALL_COST_GROWS_UNTIL, 0.0, 1.0)
         if settings.normalize_reward != "none":
             cost /= self._normalize.std()
         has_fallen = tf.equal(ending, int(Ending.TERMINATED))

@@ -5,6 +5,7 @@ act_in: graph
 num_agents: 16
 rollout_length: 128
 kl_target: 0.03
-# Under the penalty the noise shrinks sooner, and with it the robot's will to run.
-entropy_coef: 0.005
-fall_cost: 8
+# Under the penalty the noise shrinks sooner, and an early cost teaches the robot only to creep.
+entropy_coef: 0.003
+fall_cost: 6
+fall_cost_from: 0.45

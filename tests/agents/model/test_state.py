@@ -81,3 +81,10 @@ def test_memory_appends_packs_clears_and_refuses_a_full_row():
         assert (rows.tolist(), length.tolist()) == ([[3, 4]], [2])
         with pytest.raises(tf.errors.InvalidArgumentError):
             sess.run(memory.append([tf.constant([5.0])], tf.constant([2])))
+
+
+@pytest.mark.parametrize(("progress", "share"), [(0.3, 0), (0.6, 0), (0.7, 0.5), (0.8, 1), (1, 1)])
+def test_a_late_fall_cost_grows_over_half_of_what_is_left(progress, share):
+    config = Config(env="none", fall_cost=8, fall_cost_from=0.6, normalize_reward="none")
+    costs = RewardFilter(config, agents=1).fall_costs(np.int32([1]), np.float32(progress))
+    assert costs.numpy() == pytest.approx([8 * share], abs=1e-5)
