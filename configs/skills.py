@@ -40,7 +40,7 @@ class Walker:
     step_height: Number
     step_frequency: Number
     max_command: tuple[Number, Number, Number]
-    push_speed: Number
+    push_speed: Number = 0.0
     gait: str | None = None
     servos: bool = False
 
@@ -263,10 +263,8 @@ def with_skill(request: Request, name: str, usual_weights: Mapping[str, float]) 
         added.append(change._replace(source="user") if path in given and key in sizes else change)
         # A robot's config lists the usual weights, and those are not the user's choice.
         usual = usual_weights.get(key, 0) if len(path) == 3 else change.value
-        if key not in (*sizes, "reward_weights") and given.get(path, usual) not in (
-            change.value,
-            usual,
-        ):
+        is_derived = key in sizes or key == "reward_weights"
+        if not is_derived and given.get(path, usual) not in (change.value, usual):
             replaced.append(".".join(path[1:]))
     if replaced:
         warn_once("The skill replaces your %s. Use --set to keep a value.", ", ".join(replaced))

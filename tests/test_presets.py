@@ -1,7 +1,6 @@
 """Every config name trains a few updates, and each PyBullet task among them renders."""
 
 import functools
-import importlib.util
 
 import imageio_ffmpeg
 import numpy as np
@@ -35,8 +34,6 @@ def last_preset_by_task():
 @pytest.mark.parametrize("name", configs.preset_descriptions())
 def test_preset_trains_and_renders(name, tmp_path):
     preset = configs.load(name)
-    if preset.env.endswith("-v5") and not importlib.util.find_spec("mujoco"):
-        pytest.skip("The mujoco extra is not installed.")
     simulated = ["simulator_agents=3", "simulator_updates=1", "simulator_fit_steps=1"]
     simulated = [*simulated, "simulator_models=1"] if preset.simulator else []
     quick_resets = ["env_args.numObjects=1"] if name == "kuka_diverse" else []

@@ -22,10 +22,8 @@ MOST_PERIODS = 6000
 _LEAD_SECONDS, _LEAD_SPEED, _REST_SECONDS = 0.4, 1.5, 0.3
 _FASTEST = 15.0  # In the robot's units of speed.
 _LONGEST_FLIGHT = 0.7  # Seconds, for the A1's size.
-_SLACK, _SEAM = (
-    0.02,
-    0.2,
-)  # Radians past a limit, and between two rounds, that are not worth a word.
+# Radians past a limit, and between two rounds, that are not worth a word.
+_SLACK, _SEAM = 0.02, 0.2
 _HIGHEST = 4.0  # Leg lengths above the floor.
 
 
@@ -42,9 +40,8 @@ class Motion:
         lead_in, lead_out = (_to_standing(clip[[end]], period, scale) for end in (0, -1))
         whole = Frames.joined(lead_in[::-1], clip, lead_out)
         yaw = yaw_of(whole.turns[0].as_matrix())
-        self.frames = frames = whole.moved(
-            -about_z(-yaw).apply(whole.positions[0] * (1, 1, 0)), -yaw
-        )
+        start = about_z(-yaw).apply(whole.positions[0] * (1, 1, 0))
+        self.frames = frames = whole.moved(-start, -yaw)  # It begins at the origin, and faces x.
         self.own = range(len(lead_in), len(lead_in) + len(clip))  # The rows of the clip itself.
         self.period, self.last = period, len(frames) - 1
         self.angles, self.positions = frames.angles, frames.positions
@@ -84,9 +81,8 @@ def _sampled(recording: Recording, body: Body, given: ClipArguments, times: np.n
         if (gap := np.abs(angles[-1] - angles[0]).max()) > _SEAM:
             warn_once("The clip repeats, so it is bent by up to %.2f rad to end as it begins.", gap)
         angles = angles - np.outer(keys / keys[-1], angles[-1] - angles[0])
-    angles = _within_limits(
-        body, keys, angles, repeats | (times[0] <= keys) & (keys <= times[-1] + 1e-6)
-    )
+    is_played = repeats | (times[0] <= keys) & (keys <= times[-1] + 1e-6)
+    angles = _within_limits(body, keys, angles, is_played)
     if recording.turns is None or recording.positions is None:
         return from_keyframes(body, keys, angles, times.clip(0, keys[-1]))
     axes = trunk_axes(np.array(given.forward), np.array(given.up))
@@ -98,9 +94,8 @@ def _sampled(recording: Recording, body: Body, given: ClipArguments, times: np.n
     frames = Frames(body, places - positions[0] * (1, 1, 0), Slerp(keys, turns)(times), angles)
     # Each round begins where the last one ended, and faces as that did.
     yaw, rounds = yaw_of((turns[-1] * turns[0].inv()).as_matrix()), (rounds - rounds[0]).astype(int)
-    strides = about_z(yaw * np.arange(rounds[-1] + 1)).apply(
-        (positions[-1] - positions[0]) * (1, 1, 0)
-    )
+    stride = (positions[-1] - positions[0]) * (1, 1, 0)
+    strides = about_z(yaw * np.arange(rounds[-1] + 1)).apply(stride)
     return frames.moved((strides.cumsum(0) - strides)[rounds], yaw * rounds)
 
 
@@ -154,9 +149,8 @@ def _to_standing(pose: Frames, period: float, scale: Scale) -> Frames:
     body, (turn,) = pose.body, pose.turns
     farthest = np.abs(pose.angles - body.pose).max()
     seconds = max(_LEAD_SECONDS, farthest / _LEAD_SPEED) / scale.rate
-    shares = np.minimum(
-        np.arange(period, seconds + _REST_SECONDS / scale.rate, period) / seconds, 1
-    )
+    times = np.arange(period, seconds + _REST_SECONDS / scale.rate, period)
+    shares = np.minimum(times / seconds, 1)
     shares = shares * shares * (3 - 2 * shares)
     level = about_z(yaw_of(turn.as_matrix()))
     turns = Slerp([0, 1], Rotation.concatenate([turn, level]))(shares)

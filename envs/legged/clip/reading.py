@@ -92,10 +92,11 @@ def _from_file(
 
 def _with_header(text: str, given: ClipArguments, joints: list[str]) -> Recording:
     needed = f"time, {', '.join(_ROOT)} and the joints' names, or no header at all"
-    table, is_given, others = tables.read_table(text, ["time", *_ROOT, *joints], needed)
-    for name in (name for name, has in zip(_ROOT, is_given[1:], strict=False) if not has):
+    wanted = ["time", *_ROOT, *joints]
+    table, _, columns, others = tables.read_table(text, wanted, needed)
+    for name in (name for name in _ROOT if name not in columns):
         raise EnvError(f"it has no numbers in a column {name}.{nearest(name, others)}")
-    names = [name for name, has in zip(joints, is_given[8:], strict=True) if has]
+    names = [name for name in columns if name in joints]
     unknown = ", ".join(repr(name) for name in others if name.strip())
     lacking = ", ".join(name for row in given.joints.values() for name in row if name not in names)
     if unknown and lacking:
@@ -109,7 +110,7 @@ def _with_header(text: str, given: ClipArguments, joints: list[str]) -> Recordin
         )
     if lacking:
         warn_once("The clip lacks %s, so they keep their standing angles.", lacking)
-    return _recorded(table[:, 0], table[:, is_given][:, 1:], names, given)
+    return _recorded(table[:, 0], table[:, [*map(wanted.index, _ROOT + names)]], names, given)
 
 
 def _without_header(text: str, given: ClipArguments, standing: Mapping[str, float]) -> Recording:

@@ -16,7 +16,8 @@ from envs.errors import EnvError
 class Table(NamedTuple):
     values: np.ndarray  # A column for each wanted name. An empty cell is NaN.
     is_given: np.ndarray  # Whether the file has that column.
-    others: list[str]  # The names of the file's other columns.
+    given: list[str]  # The wanted names that it has, in its own order.
+    others: list[str]  # The names of its other columns.
 
 
 @contextlib.contextmanager
@@ -56,7 +57,8 @@ def read_table(text: str, wanted: Sequence[str], needed: str) -> Table:
     table[:, is_given] = np.reshape(rows, (-1, len(places)))
     is_given[1:] &= ~np.isnan(table[:, 1:]).all(0) | (not rows)  # An empty column counts as none.
     others = [name for place, name in enumerate(header) if place not in places.values()]
-    return Table(table, is_given, others)
+    given = [name for name, has in zip(wanted, is_given, strict=True) if has]
+    return Table(table, is_given, sorted(given, key=places.__getitem__), others)
 
 
 def find_header(text: str) -> re.Match[str] | None:

@@ -43,7 +43,7 @@ def read_log(path: Path, body: Body, usual_gains: np.ndarray) -> Log:
     kinds = ("target", "angle", "stiffness", "damping")
     wanted = ["time", *_GRAVITY, *(f"{kind}_{name}" for kind in kinds for name in names)]
     with reading(path, MOST_MEGABYTES) as text:
-        table, is_given, others = read_table(text, wanted, "time, target_JOINT and angle_JOINT")
+        table, is_given, _, others = read_table(text, wanted, "time, target_JOINT and angle_JOINT")
         has = is_given[4:].reshape(len(kinds), -1)
         notes = _check_names(body, has, others)
         usual = [0, 0, 0, -1, *body.pose, *body.pose, *usual_gains.ravel()]

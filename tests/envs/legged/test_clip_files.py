@@ -73,6 +73,10 @@ ALIKE = {
         "\ufeff" + csv_text(ROWS, delimiter=";").replace(".", ",").replace("\n", "\r\n"),
         {},
     ),
+    "zeros by column": (
+        csv_text(changed(9, lambda thigh: thigh - 0.25)),
+        {"clip_offsets": [0, 0.25] + [0] * 10},
+    ),
     "negated quaternions": (csv_text(changed(slice(4, 8), np.negative)), {}),
     "no header": (csv_text(ROWS[:, 1:], ()) + "\n", BARE),
     "no header, spreadsheet": (csv_text(ROWS[:, 1:], (), ";").replace(".", ","), BARE),
