@@ -9,5 +9,5 @@ kl_target: 0.02
 update_epochs_policy: 3
 entropy_coef: 0.003
 # It learns to run more slowly than minitaur_fast, so the cost comes later.
-fall_cost: 6
-fall_cost_from: 0.45
+fall_cost: 16
+fall_cost_from: 0.4
