@@ -168,25 +168,22 @@ class Rig:
         return infos
 
     def perform(self, motion: Motion, trick: int = 1) -> np.ndarray:
-        """Whether each robot walks, performs the whole trick without a fault, and walks on."""
+        """Whether each robot performs the whole trick, and then walks half as far as before it."""
         command = np.multiply((0.5, 0, 0), self.batch.controller.max_command)
-        is_well = self.drive(Mode.WALK, command, WALKING_SECONDS) == Status.WALK
-        periods = np.zeros(len(self._rows), int)
+
+        def walk() -> np.ndarray:
+            start = self.batch.state.position
+            is_walking = self.drive(Mode.WALK, command, WALKING_SECONDS) == Status.WALK
+            return is_walking * np.linalg.norm((self.batch.state.position - start)[:, :2], axis=1)
+
+        before, periods = walk(), np.zeros(len(self._rows), int)
         for _ in range(motion.last + self._periods(PATIENCE_SECONDS + 1)):
             is_performing = self.drive(Mode.WALK, command, trick=trick) == Status.PERFORMING
             periods += is_performing
             if periods.any() and not is_performing.any():
                 break
-        start = self.batch.state.position
-        is_well &= self.drive(Mode.WALK, command, WALKING_SECONDS) == Status.WALK
-        walked = np.linalg.norm(self.batch.state.position - start, axis=1)
         gave_up = abs(periods - self._periods(PATIENCE_SECONDS)) < 4
-        return (
-            is_well
-            & (walked > command[0] * WALKING_SECONDS / 2)
-            & (periods > motion.last)
-            & ~gave_up
-        )
+        return (walk() > before / 2) & (periods > motion.last) & ~gave_up
 
     def _begin_episodes(self) -> None:
         randoms = [np.random.default_rng(self._seed + row) for row in self._rows]
