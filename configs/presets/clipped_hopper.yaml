@@ -10,6 +10,3 @@ value_layers: [64, 64]
 activation: tanh
 init_logstd: -0.5
 stop_kl: 0.03
-# The task pays 1 for each step upright. With all of that bonus, it settles for standing still.
-reward_shift: -0.88
-entropy_coef: 0.01
