@@ -1,11 +1,12 @@
-format_version: 1
+format_version: 3
 env: MinitaurBulletEnv-v0
 env_args: {}
+applied_skill: null
 max_length: 1000
 train_length: null
-steps: 300000
+steps: 600000
 num_agents: 16
-seed: 101
+seed: 205
 use_gpu: false
 checkpoint_seconds: 60.0
 keep_checkpoints: 5
@@ -25,7 +26,9 @@ value_layers:
 gru_units: null
 activation: relu
 frame_stack: 1
+value_frames: null
 policy_inputs: null
+estimate: null
 scale_observ: statistics
 conv_filters:
 - 16
@@ -54,6 +57,8 @@ update_steps: 4096
 rollout_length: 128
 normalize_observ: when_acting
 reward_shift: 0.0
+fall_cost: 16.0
+fall_cost_from: 0.4
 normalize_reward: return
 reward_scale: 1.0
 discount: 0.985
@@ -61,16 +66,16 @@ gae_lambda: 0.92
 value_target: lambda
 time_limit: bootstrap
 average_over: steps
-minibatch_size: 256
+minibatch_size: 512
 minibatch_order: shuffled
-mirror: false
+mirror: true
 objective: kl_penalty
-kl_target: 0.03
+kl_target: 0.02
 kl_cutoff_factor: 2.0
 kl_cutoff_coef: 1000.0
 kl_init_penalty: 1.0
 clip_ratio: 0.2
-entropy_coef: 0.0
+entropy_coef: 0.003
 value_loss: squared
 value_buckets: 64
 value_bucket_width: 1.0
@@ -79,7 +84,7 @@ value_optimizer: AdamOptimizer
 policy_lr: 0.0004
 value_lr: 0.0004
 lr_schedule: linear
-update_epochs_policy: 10
+update_epochs_policy: 3
 update_epochs_value: 10
 stop_kl: null
 shared_optimizer: false
