@@ -235,7 +235,8 @@ class Show:
         self._drawing.show(self._task.camera_target(), driver.view_heading if driver else 0.0)
         episode = f"This episode: {self._progress()}."
         if driver and driver.exported:
-            episode = "Nothing is scored until the next reset."
+            until = "with tricks" if self._options.additions.tricks else "until the next reset"
+            episode = f"Nothing is scored {until}."
         folder, training = self._watched.folder, "Training goes on."
         if not self._watched.is_training:
             training = "" if folder.parent == PRETRAINED else "No trainer is running."
