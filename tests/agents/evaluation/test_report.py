@@ -19,7 +19,9 @@ from envs.effects import require_effect
 from envs.legged.robot.body import Scale
 from tests.playback_helpers import run_command
 
-PLAIN = SimpleNamespace(getting_up=None, styles=None, scan=None, ramp_seconds=0.3)
+PLAIN = SimpleNamespace(
+    walks=True, getting_up=None, performs=False, styles=None, scan=None, ramp_seconds=0.3
+)
 SMALL = Robot(0.3, Scale.of(0.1, 3), (0.4, 0, 1.6), 0.02, [], PLAIN, 0, None)
 
 

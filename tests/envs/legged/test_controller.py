@@ -132,5 +132,7 @@ def test_only_the_physics_the_loader_and_the_windows_keys_call_pybullet():
         for file in folder.rglob("*.py")
         if re.search(r"(import .*|from )\bpybullet\b|\bpybullet\.\w", file.read_text("utf-8"))
     }
-    physics = {"physics/bullet.py", "physics/bullet_world.py", "physics/bullet_ground.py"}
+    physics = {
+        f"physics/{name}.py" for name in ("bullet", "bullet_world", "bullet_ground", "ghost")
+    }
     assert callers == {*physics, "description/loading.py", "tasks/joystick.py"}

@@ -1,6 +1,7 @@
 """The task of following a clip, and the motors of joints outside the legs."""
 
 import copy
+import json
 
 import numpy as np
 import pytest
@@ -158,3 +159,15 @@ def test_a_preset_with_a_clip_takes_another_and_no_config_without_legs_takes_one
     assert configs.load("a1_bow", {"env_args.clip": BOW}, "clip").env_args["clip"] == BOW
     with pytest.raises(configs.ConfigError, match="legged robot's config"):
         configs.load("hopper_fast", skill="clip")
+
+
+@pytest.mark.slow
+def test_the_report_judges_a_clip_by_its_falls_and_its_joints(tmp_path):
+    flags = "--pretrained=a1_jump", "--report", "--physics=mujoco", "--num_episodes=1"
+    run_command("evaluate", *flags, "--noenv_processes", f"--outdir={tmp_path}")
+    cases = {
+        each["name"]: each for each in json.loads((tmp_path / "report.json").read_text())["cases"]
+    }
+    usual = cases["As trained"]["results"]["mujoco"]
+    assert usual["verdict"] == "pass" and 0.01 < usual["joint_error"] < 0.1
+    assert "Delay of 40 ms" in cases and "Full forward" not in cases

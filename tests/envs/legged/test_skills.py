@@ -97,7 +97,7 @@ def test_a_skill_that_does_not_apply_is_refused(name, skill, cause):
         ("gaits", {"styles": [[1, "gallop", 0, 0]]}, "the gait 'gallop'"),
         ("gaits", {"styles": [[1, "pace", 9, 0]]}, "lies outside"),
         ("run", {"quickening": 1.5}, "fifth of a stride"),
-        ("getup", {"commands": "tour"}, "this one gets up"),
+        ("getup", {"commands": "tour"}, "this one is to get up"),
     ],
 )
 def test_bad_arguments_are_named(skill, changes, cause):
