@@ -64,7 +64,7 @@ def test_an_argument_is_refused_until_it_has_an_effect(name, idle, cure):
 
 def test_what_only_shapes_a_walk_is_refused_for_getting_up():
     check("a1_walk", "env_args.dead_zone=0.1")
-    with pytest.raises(configs.ConfigError, match="no effect unless the robot walks"):
+    with pytest.raises(configs.ConfigError, match="no effect unless the task is to walk"):
         check("a1_getup", "env_args.dead_zone=0.1")
 
 

@@ -43,7 +43,8 @@ def assert_same(found, stated):
 def quadruped(id, _):
     fixed = {"friction": 0.7, "trunk_mass": 1.2, "payload": 2, "motor_variation": 1.25}
     fixed |= {"rotor_inertia": 0.008, "twist_friction": 0.05}
-    for terrain in ["flat"] if id == "GettingUpEnv-v0" else ["flat", "rough", "slopes", "stairs"]:
+    fixed |= {"clip": [{"time": 1}]} if id == "MimicEnv-v0" else {}
+    for terrain in ["flat", "rough", "slopes", "stairs"] if id == "QuadrupedEnv-v0" else ["flat"]:
         with envs.make(id, **ROUGH | fixed | {"terrains": terrain}) as env:
             env.reset(seed=0)
             task = env.unwrapped
