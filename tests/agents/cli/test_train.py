@@ -58,7 +58,7 @@ def test_a_run_is_quiet_outlives_a_worker_keeps_others_out_and_saves_on_sigterm(
         trainer.kill()
     assert len(workers) == 2
     wait_until_ended(workers)
-    progress = r"step [\d,]+, [\d,]+ steps/s(, (score|eval) -?[\d.]+)*, [\d:]+ left\n"
+    progress = r"step [\d,]+, [\d,]+ steps/s(, (score|eval|evaluating) -?[\d.]+%?)*, [\d:]+ left\n"
     (warning,) = (line for line in lines if not re.fullmatch(progress, line))
     assert re.fullmatch(r"Warning: Worker \d died \(Killed.*\)\. Replacing it .*\n", warning)
     step = checkpoints.read_latest(run).step
