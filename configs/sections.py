@@ -27,7 +27,13 @@ from configs.kinds import (
 )
 
 Optimizer = Annotated[
-    Literal["AdamOptimizer", "RMSPropOptimizer", "AdagradOptimizer", "GradientDescentOptimizer"],
+    Literal[
+        "AdamOptimizer",
+        "RMSPropOptimizer",
+        "AdagradOptimizer",
+        "GradientDescentOptimizer",
+        "SoapOptimizer",
+    ],
     Structural(),
 ]
 _KL_PENALTY = Needs.equal("objective", "kl_penalty")
@@ -270,7 +276,8 @@ class OptimizerSettings(Section):
     """Optimizing"""
 
     policy_optimizer: Optimizer = "AdamOptimizer"
-    """A class of `tf.compat.v1.train`. `optimizer` sets this and the next."""
+    """A class of `tf.compat.v1.train`, or `SoapOptimizer`, which is Adam along the principal axes
+    of each matrix's gradients, and learns in fewer steps. `optimizer` sets this and the next."""
     value_optimizer: Optimizer = "AdamOptimizer"
     """The same for the value function."""
     policy_lr: Positive = 1e-4

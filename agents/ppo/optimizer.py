@@ -10,6 +10,7 @@ from agents.model.graph import name_of, variable
 from agents.ppo.batch import Batch
 from agents.ppo.losses import Loss
 from agents.ppo.minibatches import Minibatches
+from agents.ppo.soap import SoapOptimizer
 from configs.sections import OptimizerSettings
 
 Scalars = dict[str, tf.Tensor]
@@ -25,7 +26,7 @@ class OptimizerSetup(NamedTuple):
     name: str
     loss: Callable[[Batch], Loss]
     weights: Sequence[tf.Variable]
-    optimizer: str  # A class of `tf.compat.v1.train`.
+    optimizer: str  # A class of `tf.compat.v1.train`, or `SoapOptimizer`.
     epochs: int
     max_grad_norm: float | None
     stop_kl: float | None
@@ -40,7 +41,9 @@ class Minimizer:
         self.name, self._setup, self._minibatches = setup.name, setup, minibatches
         self._learning_rate: Any = 0.0
         name = f"{setup.name}_optimizer"
-        self._optimizer = getattr(tf.train, setup.optimizer)(lambda: self._learning_rate, name=name)
+        is_soap = setup.optimizer == SoapOptimizer.__name__
+        kind = SoapOptimizer if is_soap else getattr(tf.train, setup.optimizer)
+        self._optimizer = kind(lambda: self._learning_rate, name=name)
         with tf.name_scope(f"{name}/"), tf.device(device):
             # Never run: it makes the optimizer's variables, which a subgraph cannot.
             self._optimizer.apply_gradients([(tf.zeros_like(each), each) for each in setup.weights])
@@ -67,6 +70,8 @@ class Minimizer:
             epoch,
             (0, True, 0, zeros),
         )
+        if isinstance(self._optimizer, SoapOptimizer):
+            self._optimizer.find_axes()
         steps = tf.cast(taken, tf.float32)
         means = {name: total / steps for name, total in sums.items()}
         return means | {f"{self.name}/gradient_steps": steps, f"{self.name}/learning_rate": rate}

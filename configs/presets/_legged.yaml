@@ -2,7 +2,7 @@
 base: _clipped
 env: QuadrupedEnv-v0
 policy_inputs: [sensors]
-frame_stack: 3  # One frame's noise hides the trunk's velocity.
+frame_stack: 2  # One frame's noise hides the trunk's velocity.
 value_frames: 1
 estimate: [velocity_x, velocity_y, velocity_z]
 mirror: true
@@ -16,14 +16,18 @@ init_logstd: -1.6
 discount: 0.985
 gae_lambda: 0.92
 fall_cost: 20  # A step earns about 2.
-minibatch_size: 512
+minibatch_size: 1024
+optimizer: SoapOptimizer
 update_epochs: 2
 lr_schedule: linear
-learning_rate: 6e-4
+learning_rate: 8e-4
 eval_episodes: 8
 eval_share: 0.03
 env_args:
+  odometry: true
+  rotors_on_links: 0.5
   catch_rate: 0.6
+  fade_seconds: 0.08
   push_practice: 3
   push_growth: 3
   gyro_bias: 0.03

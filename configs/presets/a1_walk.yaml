@@ -3,6 +3,7 @@
 base: _legged
 # Left joints mirror right ones with the signs [-1, 1, 1] and, behind, [-1, 1, 1].
 env_args:
+  physics: mujoco
   urdf: pybullet_data/a1/a1.urdf
   forward: [1, 0, 0]  # In the axes of the file's root link. Change them with --forward and --up.
   up: [0, 0, 1]

@@ -47,6 +47,7 @@ class Step:
     speeds: Array  # The joints' velocities.
     torques: Array
     saturated: Array  # For each motor, whether it gave less torque than was asked of it.
+    too_fast: Array  # For each joint, whether it is past its motor's speed limit.
     action: Array
     previous_action: Array
     contacts: Array
@@ -268,6 +269,11 @@ def haste(step: Step) -> Array:
 @term()
 def saturation(step: Step) -> Array:
     return step.saturated.sum(1)
+
+
+@term()
+def overspeed(step: Step) -> Array:
+    return step.too_fast.sum(1)
 
 
 class Reward:

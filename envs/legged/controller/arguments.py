@@ -72,6 +72,9 @@ class ControllerArguments(GaitArguments):
     # Whether an export zeroes its gyro at rest, and holds its heading while no turn is asked for.
     hold_heading: Annotated[Flag, Role.APART] = True
     sees_ground: Annotated[Flag, Role.LAYOUT] = False
+    # Whether the policy sees the velocity that the legs on the ground give the trunk.
+    odometry: Annotated[Flag, Role.LAYOUT, WALKING] = False
+    fade_seconds: Annotated[Positive, pydantic.Field(le=5), WALKING] = 0.2  # To start the legs.
 
 
 class RecoveryArguments(ControllerArguments):

@@ -13,12 +13,12 @@ from envs.arguments import Arguments
 from envs.legged.controller.arguments import ControllerArguments, RecoveryArguments
 from envs.legged.controller.gait_matrix import couplings, gait_matrix, raising_matrix
 from envs.legged.controller.gaits import Gait, gaits_for
+from envs.legged.controller.odometry import odometry_matrix
 from envs.legged.robot.body import Body
 
 Command = tuple[float, float, float]
 STAND: Command = (0.0, 0.0, 0.0)
 
-FADE_SECONDS = 0.2
 SCAN_POINTS = (-0.25, 0.0, 0.2, 0.4, 0.65)  # In leg lengths.
 NO_LIMIT = 1000.0  # Radians. JSON has no infinity.
 
@@ -122,6 +122,7 @@ class Controller(Arguments):
     styles: GaitChoices | None = None
     scan: Scan | None = None
     raising: tuple[tuple[float, ...], ...] = ()  # With `styles` or a `scan`. See `raising_matrix`.
+    odometry: tuple[tuple[float, ...], ...] = ()  # See `odometry_matrix`.
     getting_up: GettingUp | None = None  # With this, it gets up and has no gait.
 
     @classmethod
@@ -147,7 +148,7 @@ class Controller(Arguments):
             dead_zone=arguments.dead_zone,
             ramp_seconds=arguments.ramp_seconds,
             settle_seconds=arguments.settle_seconds,
-            fade_seconds=FADE_SECONDS,
+            fade_seconds=arguments.fade_seconds,
             gait=arguments.usual_gait,
             gait_matrix=gait_matrix(body, arguments).tolist(),
             sweep_phase=arguments.sweep_lead - 0.25,
@@ -162,6 +163,7 @@ class Controller(Arguments):
             styles=GaitChoices.of(arguments) if arguments.gaits else None,
             scan=scan if arguments.sees_ground else None,
             raising=raising_matrix(body, arguments).tolist() if raises_feet else (),
+            odometry=odometry_matrix(body).tolist() if "odometry" in inputs else (),
             getting_up=getting_up,
         )
 

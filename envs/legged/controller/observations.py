@@ -121,6 +121,7 @@ class Term(NamedTuple):
 ARROW = Entries(("x", "y", "z"), negated=("y",))
 AXIS = Entries(("x", "y", "z"), negated=("x", "z"))
 TRAVEL = Entries(("forward", "left", "turn"), negated=("left", "turn"))
+ODOMETRY = Entries(("x", "y", "slow_x", "slow_y"), negated=("y", "slow_y"))
 
 
 def wanted_terms(given: ControllerArguments) -> list[str]:
@@ -133,7 +134,8 @@ def wanted_terms(given: ControllerArguments) -> list[str]:
         targets = ["target"] if given.servos or given.target_speed else []
         return ["gyro", "gravity", *joints, *targets, "action", "rising"]
     clock = ("sine", "cosine", "style") if given.gaits else ("clock",)
-    return ["gyro", "gravity", *joints, "action", "command", *clock, *["scan"] * given.sees_ground]
+    more = ["scan"] * given.sees_ground + ["odometry"] * (given.odometry and not given.servos)
+    return ["gyro", "gravity", *joints, "action", "command", *clock, *more]
 
 
 def sensor_terms(body: Body, controller: Controller) -> list[Term]:
@@ -156,6 +158,7 @@ def sensor_terms(body: Body, controller: Controller) -> list[Term]:
         Term("cosine", legs, lambda now: now["cosines"]),
         Term("style", stride, lambda now: now["gait_parameters"][..., len(body.legs) :]),
         Term("scan", Entries(list(scanned), scanned), lambda now: now["heights"]),
+        Term("odometry", ODOMETRY, lambda now: now["odometry"]),
         Term("rising", Entries(("stage",)), lambda now: now["stage"]),
         Term("target", joints, lambda now: now["target_offsets"]),
         Term("gravity_miss", ARROW, lambda now: now["gravity"] - now["down"]),

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from envs.legged.controller.data import USUAL, Controller, GaitCommand
+from envs.legged.controller.odometry import Odometry
 
 Array = Any  # A NumPy array, or a `Value` that records an export's program.
 Values = Mapping[str, Array]
@@ -66,6 +67,10 @@ class Walking:
             self._gait_table = np.array([controller.gait_parameters(c)[:-2] for c in commands])
         if controller.scan:
             self.memory_sizes["rises"] = legs  # Metres by which each foot lifts higher.
+        self._odometry = None
+        if controller.odometry:
+            self._odometry = Odometry(controller.odometry, controller.pose, controller.period)
+            self.memory_sizes |= self._odometry.memory_sizes
         self._largest = np.array(controller.max_command)
         self._ramps = self._largest * controller.period / controller.ramp_seconds
         self._dead_zone = controller.dead_zone * self._largest
@@ -114,6 +119,8 @@ class Walking:
         now["sines"] = amplitude * np.sin(phase + stride.angles)
         if controller.styles:
             now["cosines"] = amplitude * np.cos(phase + stride.angles)
+        if self._odometry:
+            now |= self._odometry.measured(memory, given, phase + stride.angles, amplitude)
         if scan := controller.scan:
             known = np.where(np.isfinite(given["heights"]), given["heights"], 0.0)
             now["heights"] = known.clip(-scan.limit, scan.limit)

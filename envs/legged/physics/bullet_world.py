@@ -16,7 +16,7 @@ from envs.legged.robot.body import GRAVITY, Body
 from envs.legged.robot.conditions import Conditions
 from envs.legged.robot.rotors import is_geared, stand_ins, with_rotors
 
-SOLVER_ITERATIONS, GEARED_ITERATIONS = 10, 50  # With fewer, servos creep under their load.
+SOLVER_ITERATIONS, GEARED_ITERATIONS = 10, 100  # With fewer, servos creep under their load.
 # With the usual iterations, and a fifth of a gap closed in each step, loops gape by centimetres.
 LOOP_ITERATIONS, LOOP_CLOSING = 30, 0.8
 TRUNK = -1

@@ -1,6 +1,7 @@
 """The physics in MuJoCo, which steps all robots in one call. Each has its own copy of the model."""
 
 import copy
+import functools
 import math
 from typing import Any
 
@@ -17,6 +18,7 @@ from envs.legged.physics.mujoco_sensors import Sensors
 from envs.legged.physics.terrain import TOP_LEVEL, Point, Surface, make_surface, patch_centre
 from envs.legged.robot.body import GRAVITY, Body, Scale
 from envs.legged.robot.conditions import Conditions
+from envs.legged.robot.rotors import is_geared, stand_ins
 
 # The longest steps in seconds: for a robot of the A1's size or above, and in a maker's model.
 STEP_SECONDS, MAKERS_STEP_SECONDS = 0.01, 0.002
@@ -43,6 +45,9 @@ class MujocoPhysics(Physics):
 
             robot, self.joint_friction = makers_robot(body, arguments), 0 * self.joint_friction
             longest = min(MAKERS_STEP_SECONDS, robot.spec.option.timestep)
+        self._stand_ins = None
+        if arguments.mjcf is None and not is_geared(body, arguments):
+            self._stand_ins = functools.partial(stand_ins, body, arguments, arguments.substeps)
         spec, option = robot.spec, robot.spec.option
         self._study(spec.compile(), robot)
         self.substeps = arguments.mujoco_substeps or max(
@@ -82,6 +87,11 @@ class MujocoPhysics(Physics):
         self._angles, self._dofs = model.jnt_qposadr[joints], model.jnt_dofadr[joints]
         self._actuators = [each for joint in joints for each in actuators_on(model, joint)]
         self._passive = np.array([model.joint(n).qposadr[0] for n in body.passive_names], int)
+        self._links, turns = model.jnt_bodyid[joints], np.empty((len(joints), 9))
+        for turn, link in zip(turns, self._links, strict=True):
+            mujoco.mju_quat2Mat(turn, model.body_iquat[link])
+        # What an inertia of 1 about each joint's axis adds to its link's principal moments.
+        self._unit_rotors = np.vecmat(model.jnt_axis[joints], turns.reshape(-1, 3, 3)) ** 2
         self._standing = data = models.standing(model, body, robot.held)
         site = data.site(models.TRUNK_SITE)
         trunk = model.body_weldid[model.site_bodyid[site.id]]
@@ -121,6 +131,11 @@ class MujocoPhysics(Physics):
                 getattr(model, field)[indices] = multiple * getattr(usual, field)[indices]
         shifts = self._trunk_to_parts @ (*conditions.centre_shift, 0)
         model.body_ipos[trunk] = usual.body_ipos[trunk] + shifts
+        model.body_inertia[self._links] = usual.body_inertia[self._links]
+        if conditions.rotors_on_links and self._stand_ins:
+            rotors = self._stand_ins(conditions.rotor_inertia)
+            model.body_inertia[self._links] += rotors[:, None] * self._unit_rotors
+            model.dof_armature[self._dofs] = 0
         self._armatures[row] = model.dof_armature[self._dofs]
         self._set_friction(model, conditions)
         self._ground.lay(model, surface)

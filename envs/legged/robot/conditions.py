@@ -27,12 +27,13 @@ class Conditions(NamedTuple):
     joint_damping: float
     zeros: np.ndarray  # Each joint's true angle where its motor reports zero.
     twist_friction: float  # Metres.
+    rotors_on_links: bool = False  # Whether MuJoCo imitates the rotors as PyBullet must.
 
     @classmethod
     def draw(cls, given: ConditionArguments, level: int, random: np.random.Generator) -> Self:
         assert given.payload
-        uniform, joints = random.uniform, len(given.per_joint("stiffness"))
-        shift = given.centre_shift * given.leg_length
+        joints = sum(map(len, given.joints.values())) + len(given.extra_joints)
+        uniform, shift = random.uniform, given.centre_shift * given.leg_length
         return cls(
             friction=uniform(*given.friction),
             trunk_mass=uniform(*given.trunk_mass),

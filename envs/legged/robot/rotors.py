@@ -10,7 +10,9 @@ from envs.legged.robot.body import Body
 
 FITTED_SHARE = 0.75  # The whole way would leave the shanks too light for long physics steps.
 HEAVY = 0.05  # Of the robot's mass times its leg's length squared. A Go2's rotors have 0.004.
-ON_LINKS = 0.03  # Of a heavy rotor. The solver converges slowly on links that weigh nothing.
+# Servos creep if their links weigh nothing, since the solver then converges slowly. So the links
+# get a part of each heavy rotor: so much of the same unit, within these shares of the rotor.
+ON_LINKS, ON_LINKS_SHARES = 0.01, (0.03, 0.25)
 
 
 def is_geared(body: Body, arguments: MotorArguments) -> bool:
@@ -25,7 +27,7 @@ class Gearboxes:
     """
 
     def __init__(self, body: Body, arguments: MotorArguments, count: int) -> None:
-        self._rotors = arguments.per_joint("rotor_inertia")
+        self._rotors = arguments.per_joint("rotor_inertia") - stand_ins(body, arguments, 1)
         self._seconds = arguments.control_period / arguments.substeps
         self._borne = 2 * body.whole.kilograms / len(body.legs) * (arguments.leg_length / 2) ** 2
         self._gains, self._shares, self.loads = np.zeros((3, count, len(self._rotors)))
@@ -62,7 +64,8 @@ def stand_ins(
     """
     rotors = arguments.per_joint("rotor_inertia")
     if is_geared(body, arguments):
-        return ON_LINKS * factor * rotors
+        wanted = ON_LINKS * body.whole.kilograms * arguments.leg_length**2
+        return factor * np.clip(wanted, *np.outer(ON_LINKS_SHARES, rotors))
     # Damping acts on the speed at a step's start, which is as if the rotor were this much lighter.
     lost = arguments.per_joint("damping") * arguments.control_period / substeps / 2
     rotors = factor * rotors + lost * (rotors > 0)

@@ -197,7 +197,10 @@ class LeggedBatch(BatchTask):
     def _draw_conditions(self, row: int) -> None:
         given, random = self.arguments, self.randoms[row]
         self.levels[row], level = self.stages[row].levels(int(self.levels[row]), random)
-        self.conditions[row] = drawn = Conditions.draw(given, level, random)
+        drawn = Conditions.draw(given, level, random)
+        if (share := self.stages[row].rotors_on_links) and random.random() < share:
+            drawn = drawn._replace(rotors_on_links=True)
+        self.conditions[row] = drawn
         surface = make_surface(drawn.terrain, drawn.level, drawn.ground_seed, given)
         self.terrain.lay(row, surface)
         self.physics.prepare(row, drawn, surface)
@@ -236,8 +239,7 @@ class LeggedBatch(BatchTask):
         self.motion = self.motion + self._smoothing * (travel - self.motion)
         step = self._describe(before, torques, previous_action, rows)
         reward, numbers = self.definition.reward(step)
-        is_too_fast = abs(state.joint_velocities) > self.motors.speed_limits
-        numbers["at_speed_limit"] = np.logical_or.reduce(is_too_fast, 1)
+        numbers["at_speed_limit"] = np.logical_or.reduce(step.too_fast, 1)
         numbers["at_torque_limit"] = np.logical_or.reduce(self.motors.is_saturated, 1)
         has_ended, more, truths = self._judge(step, travel)
         # What a real robot's program would log in this period, without its sensors' errors.
@@ -309,6 +311,7 @@ class LeggedBatch(BatchTask):
             speeds=state.joint_velocities,
             torques=torques,
             saturated=self.motors.is_saturated,
+            too_fast=abs(state.joint_velocities) > self.motors.speed_limits,
             action=self.memory["action"],
             previous_action=previous_action,
             contacts=state.contacts,

@@ -65,9 +65,11 @@ class Schedule:
 class RandomCommands:
     """`full_stick` is the share that are pushed to the limit. Most of those end abruptly."""
 
-    def __init__(self, largest: Command, full_stick: float, random: np.random.Generator) -> None:
+    def __init__(
+        self, largest: Command, full_stick: float, random: np.random.Generator, corners: float = 0.0
+    ) -> None:
         self._largest, self._full_stick, self._random = largest, full_stick, random
-        self._stick, self._is_full = np.zeros(3), False
+        self._stick, self._is_full, self._corners = np.zeros(3), False, corners
 
     def at(self, seconds: float) -> tuple[float, ArrayLike]:
         until = seconds + self._random.uniform(*HOLD_SECONDS)
@@ -83,7 +85,8 @@ class RandomCommands:
             return (np.zeros(3), -self._stick, stick)[random.choice(3, p=AFTER_FULL_STICK)]
         if self._full_stick and stick.any() and random.random() < self._full_stick:
             self._is_full = True
-            return stick / np.abs(stick).max()
+            is_corner = self._corners and random.random() < self._corners
+            return np.sign(stick) if is_corner else stick / np.abs(stick).max()
         return stick
 
 

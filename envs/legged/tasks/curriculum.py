@@ -13,6 +13,7 @@ JUDGED_SECONDS = 10.0
 # The mean tracking error over that time, in the robot's units of speed.
 PROMOTING_ERROR, DEMOTING_ERROR = 0.18, 0.3
 PUSHES_GROW_UNTIL = 0.4  # Of the run.
+CORNER_SHARE = 0.5
 
 
 class Stage(NamedTuple):
@@ -27,6 +28,8 @@ class Stage(NamedTuple):
     # the trunk's sway, which is drawn from here up to 1.
     least_alertness: float = 1.0
     starts_anywhere: bool = False  # In a clip.
+    rotors_on_links: float = 0.0  # Of the episodes.
+    corner_share: float = 0.0  # Of the full sticks, those that are full on every axis that is used.
 
     @classmethod
     def at(cls, progress: float, given: CurriculumArguments) -> Self:
@@ -41,6 +44,8 @@ class Stage(NamedTuple):
             push_size=1 + (given.push_growth - 1) * min(progress / PUSHES_GROW_UNTIL, 1.0),
             least_alertness=LEAST_ALERTNESS,
             starts_anywhere=True,
+            rotors_on_links=given.rotors_on_links,
+            corner_share=CORNER_SHARE,
         )
 
     def levels(self, earned: int, random: np.random.Generator) -> tuple[int, int]:

@@ -76,8 +76,9 @@ class Following(LeggedBatch):
             return commands.Timetable(self._route)
         if not math.isnan(self._far_sides[row]):
             return commands.ClimbingCommands((forward, left, turn), random)
-        grown = self.stages[row].forward_share * forward, left, turn
-        return commands.RandomCommands(grown, self.arguments.full_stick, random)
+        stage = self.stages[row]
+        grown = stage.forward_share * forward, left, turn
+        return commands.RandomCommands(grown, self.arguments.full_stick, random, stage.corner_share)
 
     def _instruct(self) -> dict[str, Any]:
         wanted = self._commands.at(seconds := self.seconds)
