@@ -1,13 +1,12 @@
 """Works out from the train command's flags which config runs in which folder, from which start."""
 
 import dataclasses
-import re
 from pathlib import Path
 
 from absl import logging
 
 from agents.cli.command import UsageError
-from agents.runs.folder import CONFIG_NAME
+from agents.runs.folder import CONFIG_NAME, plain_name
 from agents.runs.opening import SavedRun, open_run
 from agents.training.fine_tuning import starting_from
 from agents.training.launch import Launch
@@ -46,7 +45,7 @@ def configured(request: Request, name: str, may_resume: bool) -> Launch:
 
 def resumed(request: Request, path: str) -> Launch:
     run = open_run(path)
-    name = re.sub(r"^\d{8}T\d{6}-", "", run.folder.resolve().name)
+    name = plain_name(run.folder.resolve())
     changes = loading.requested(None, request.overrides)
     return _continued(request, run, changes, request.logdir / f"{request.timestamp}-{name}")
 

@@ -1,12 +1,12 @@
 """The policies that go into a controller beside the one that walks: getting up, and tricks."""
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Self
 
 from agents.export.controller_program import pilot_of, program_of
 from agents.export.legged import robot_of
 from agents.runs.errors import RunError
+from agents.runs.folder import plain_name
 from agents.runs.opening import open_policy, unnamed_code
 from agents.runs.verdict import warn_if_poor
 from envs.legged.controller.deployment import Deployment
@@ -55,7 +55,7 @@ class Additions(NamedTuple):
 def _opened(source: str, trusts_environment: bool) -> tuple[str, Pilot | None]:
     """The run's name without its timestamp, and its policy if that is a legged robot's."""
     run, checkpoint = open_policy(source)
-    config, name = run.config, re.sub(r"^\d{8}T\d{6}-", "", run.folder.resolve().name)
+    config, name = run.config, plain_name(run.folder.resolve())
     if not (is_legged(config.env_args) and checkpoint.spaces):
         return name, None
     warn_if_poor(run.folder, config, checkpoint.step)

@@ -21,7 +21,7 @@ from matplotlib.ticker import EngFormatter
 from agents.runs import metrics
 from agents.runs.errors import RunError, writing_to
 from agents.runs.files import replacing, without_folders
-from agents.runs.folder import CONFIG_NAME
+from agents.runs.folder import CONFIG_NAME, plain_name
 from agents.runs.opening import open_run
 from configs import Config, kept_files
 from configs.errors import nearest
@@ -131,7 +131,7 @@ def _curve(run: Path, rows: Sequence[metrics.Row], x: str, y: str, name: str | N
     points = {_number(row.get(x)): _number(row.get(y)) for row in rows}
     finite = sorted(point for point in points.items() if np.isfinite(point).all())
     xs, values = np.reshape(finite, (-1, 2)).T
-    name = name or re.sub(r"^\d{8}T\d{6}-", "", run.name)
+    name = name or plain_name(run)
     name = name.encode(errors="replace").decode()  # A folder's name need not be UTF-8.
     return _Curve(name, _settings(open_run(run).config), xs, values)
 

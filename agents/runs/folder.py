@@ -7,6 +7,7 @@ import itertools
 import json
 import math
 import platform
+import re
 import shutil
 from pathlib import Path
 from typing import Any, Self
@@ -23,11 +24,14 @@ from configs.loading import dump_stored, load_stored
 
 CONFIG_NAME = "config.yaml"
 ABANDONED = "abandoned"  # The folder for what came after the step from which a run resumed.
-_LOCK, _LOCK_SECONDS = (
-    ".lock",
-    0.5,
-)  # A trainer outwaits the moment for which `has_trainer` holds it.
+_LOCK = ".lock"
+_LOCK_SECONDS = 0.5  # A trainer outwaits the moment for which `has_trainer` holds it.
 _PACKAGES = ("minitaur-ppo", "tensorflow", "numpy", "pybullet", "mujoco", "gymnasium")
+
+
+def plain_name(folder: Path) -> str:
+    """A run's name without its timestamp."""
+    return re.sub(r"^\d{8}T\d{6}-", "", folder.name)
 
 
 def has_trainer(folder: Path) -> bool:

@@ -49,7 +49,7 @@ class Checks(Arguments):
 
     @classmethod
     def of(cls, body: Body, arguments: ControllerArguments, controller: Controller) -> Self:
-        lower, upper = np.transpose([(joint.lower, joint.upper) for joint in body.joints])
+        lower, upper = body.limits
         # Limits that are a whole turn apart would let an angle pass that is wrapped by one.
         turns_freely = upper - lower >= math.tau
         sag = np.abs(controller.standing - controller.pose)

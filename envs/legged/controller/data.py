@@ -127,11 +127,8 @@ class Controller(Arguments):
 
     @classmethod
     def of(cls, body: Body, arguments: ControllerArguments, inputs: Sequence[str]) -> Self:
-        limits = [
-            (joint.lower, joint.upper) if arguments.limit_targets else (-math.inf, math.inf)
-            for joint in body.joints
-        ]
-        lower, upper = np.clip(limits, -NO_LIMIT, NO_LIMIT).T.tolist()
+        limits = np.where(arguments.limit_targets, body.limits, [[-math.inf], [math.inf]])
+        lower, upper = limits.clip(-NO_LIMIT, NO_LIMIT).tolist()
         leg = arguments.leg_length
         scan = Scan(points=np.multiply(SCAN_POINTS, leg).round(3).tolist(), limit=0.6 * leg)
         getting_up = None

@@ -88,7 +88,7 @@ class Deployment:
     @property
     def target_limits(self) -> tuple[np.ndarray, np.ndarray]:
         """The joints' limits hold on a real robot, even if the policy was trained without them."""
-        lower, upper = np.transpose([(joint.lower, joint.upper) for joint in self.body.joints])
+        lower, upper = self.body.limits
         return np.maximum(lower, self.controller.lower), np.minimum(upper, self.controller.upper)
 
     def interface(self) -> dict[str, Any]:

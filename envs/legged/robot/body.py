@@ -70,6 +70,7 @@ class Body:
         tree = described.welded([*self.joint_names, *robot.passive], robot.held, turn)
         members = assembly.joints_by_leg(tree, robot)
         self.joints = [tree.joints[name] for name in self.joint_names]
+        self.limits = np.transpose([(joint.lower, joint.upper) for joint in self.joints])
         self.passive_names = list(robot.passive)
         paths = (tree.path(tree.joints[name].child) for name in itertools.chain(*members, extras))
         names = list(dict.fromkeys(joint.name for path in paths for joint in path))
@@ -127,9 +128,8 @@ class Body:
         self.leg_twins = {leg: _twin(leg, self.legs) for leg in self.legs}
         self._twin_legs = [self.legs.index(twin) for twin in self.leg_twins.values()]
         self._twin_joints = np.arange(len(self.joints))
-        self._twin_joints[: self.leg_joint_count] = self.by_leg(self._twin_joints)[
-            self._twin_legs
-        ].ravel()
+        twins_by_leg = self.by_leg(self._twin_joints)[self._twin_legs]
+        self._twin_joints[: self.leg_joint_count] = twins_by_leg.ravel()
         names = self.joint_names
         self.joint_twins = {names[own]: names[twin] for own, twin in enumerate(self._twin_joints)}
         self._twin_alignment = np.sum(

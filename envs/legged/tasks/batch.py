@@ -213,12 +213,11 @@ class LeggedBatch(BatchTask):
     def _put_down(self, rows: list[int]) -> None:
         """Starts the robots near their pose, just above the ground."""
         body, high, starts = self.body, 10 * self.body.height, {}
-        limits = np.transpose([(joint.lower, joint.upper) for joint in body.joints])
         for row in rows:
             random, widest = self.randoms[row], self._widest_heading(row)
             angles = body.pose + random.uniform(-START_SCATTER, START_SCATTER, len(body.pose))
             turn = 0.0, 0.0, random.uniform(-widest, widest)
-            starts[row] = Placement((0.0, 0.0, high), turn, angles.clip(*limits))
+            starts[row] = Placement((0.0, 0.0, high), turn, angles.clip(*body.limits))
             self.physics.place(row, starts[row])
         self._measure(rows)
         heights = high + 0.01 * body.height - self.footing.foot_heights.min(1)

@@ -46,7 +46,6 @@ class Mimicking(LeggedBatch):
 
     def _put_down(self, rows: list[int]) -> None:
         clip, body, starts = self.clip, self.body, {}
-        limits = np.transpose([(joint.lower, joint.upper) for joint in body.joints])
         for row in rows:
             random = self.randoms[row]
             self._is_practising[row] = self.stages[row].starts_anywhere
@@ -57,7 +56,7 @@ class Mimicking(LeggedBatch):
             starts[row] = Placement(
                 clip.positions[frame] * (0, 0, 1),
                 clip.frames.turns[frame].as_euler("xyz", suppress_warnings=True),
-                (clip.angles[frame] + scatter).clip(*limits),
+                (clip.angles[frame] + scatter).clip(*body.limits),
                 turn @ clip.velocity[frame],
                 turn @ clip.angular_velocity[frame],
                 clip.joint_velocities[frame],
