@@ -90,7 +90,7 @@ def gaits(robot: Walker) -> Walker:
         # sideways faster.
         max_command=_times(robot.max_command, [0.75, 0.5, 1]),
         step_height=_times(robot.step_height, 1.1),
-        settings={"steps": 5e6, "learning_rate": 4e-4},
+        settings={"steps": 3e6, "learning_rate": 6e-4},
         arguments={
             "gaits": usual_first,
             "frequency_range": [0.8, 1.15],
@@ -161,10 +161,10 @@ def getup(robot: Walker) -> Walker:
         substeps=math.ceil(1.5 * robot.substeps),
         task="GettingUpEnv-v0",
         settings={
-            "steps": 4e6,
+            "steps": 2.5e6,
             "train_length": 175,  # Standing on teaches little.
             "eval_episodes": 4,
-            "learning_rate": 3e-4,  # Correlated noise makes each update move the policy further.
+            "learning_rate": 4e-4,  # Correlated noise makes each update move the policy further.
             # With less noise, a robot on its back may never find out how to roll over.
             "init_logstd": -0.35,
             "noise_correlation": 0.9,
@@ -179,17 +179,17 @@ def getup(robot: Walker) -> Walker:
             "terrains": ["flat"],
             "push_speed": 0,
             "catch_rate": 0,
-            "target_speed": 6,
+            "target_speed": 5.5,
             "action_scale": 0.7,
         },
         weights={
-            "alive": 4,  # A reward is never below zero, and the costs must count on the back too.
+            "alive": 5,  # A reward is never below zero, and the costs must count on the back too.
             "upright": 2,
             "risen": 1,
             "posed": 2,
             "planted": 0.5,
             "pitch": -5,
-            "haste": -0.15,
+            "haste": -0.3,
             "thrash": -0.0006,
             "wobble": -0.005,
             "action_size": -0.04,

@@ -1,7 +1,7 @@
 # How a biped learns to follow a joystick. It has to learn to balance first.
 base: _legged
-steps: 8e6
-learning_rate: 3.5e-4
+steps: 4e6
+learning_rate: 7e-4
 init_logstd: -1.5
 env_args:
   push_growth: 2

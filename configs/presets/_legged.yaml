@@ -2,11 +2,11 @@
 base: _clipped
 env: QuadrupedEnv-v0
 policy_inputs: [sensors]
-frame_stack: 2  # One frame's noise hides the trunk's velocity.
+frame_stack: 2
 value_frames: 1
 estimate: [velocity_x, velocity_y, velocity_z]
 mirror: true
-steps: 4e6
+steps: 2.5e6
 num_agents: 16  # For PyBullet. See _mujoco.yaml.
 rollout_length: 256
 policy_layers: [128, 128]
@@ -27,7 +27,7 @@ env_args:
   odometry: true
   rotors_on_links: 0.5
   catch_rate: 0.6
-  fade_seconds: 0.08
+  fade_seconds: 0.08  # A pushed robot must not wait for its legs.
   push_practice: 3
   push_growth: 3
   gyro_bias: 0.03

@@ -1,5 +1,6 @@
 # Unitree's A1 follows a joystick over rough ground, slopes and stairs, without seeing them
 base: a1_walk
+steps: 3e6
 env_args:
   physics: mujoco
   push_growth: 2

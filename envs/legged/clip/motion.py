@@ -20,6 +20,7 @@ MOST_PERIODS = 6000
 # For the A1's size: the least seconds from standing to a clip's first pose, the mean rad/s of the
 # joint that has the longest way there, and the seconds of standing at either end.
 _LEAD_SECONDS, _LEAD_SPEED, _REST_SECONDS = 0.4, 1.5, 0.3
+_COASTING_SECONDS = 0.15  # For the A1's size, in which a clip that is cut in mid-move slows down.
 _FASTEST = 15.0  # In the robot's units of speed.
 _LONGEST_FLIGHT = 0.7  # Seconds, for the A1's size.
 # Radians past a limit, and between two rounds, that are not worth a word.
@@ -37,7 +38,7 @@ class Motion:
         _tell_of_speeds(clip, times, given)
         if recording.turns is not None:
             clip = _on_floor(clip, given)
-        lead_in, lead_out = (_to_standing(clip[[end]], period, scale) for end in (0, -1))
+        lead_in, lead_out = (_to_standing(clip[end], period, scale) for end in ([1, 0], [-2, -1]))
         whole = Frames.joined(lead_in[::-1], clip, lead_out)
         yaw = yaw_of(whole.turns[0].as_matrix())
         start = about_z(-yaw).apply(whole.positions[0] * (1, 1, 0))
@@ -50,8 +51,8 @@ class Motion:
         self.feet = frames.feet - frames.positions[:, None] * (1, 1, 0)  # From below the trunk.
         self.joint_velocities = np.gradient(frames.angles, period, axis=0)
         self.velocity = np.vecmat(np.gradient(frames.positions, period, axis=0), self.rotations)
-        turns = frames.turns[self.ahead(-1)].inv() * frames.turns[self.ahead(1)]
-        self.angular_velocity = turns.as_rotvec() / (2 * period)
+        turns = _between(frames.turns[self.ahead(-1)], frames.turns[self.ahead(1)])
+        self.angular_velocity = turns / (2 * period)
 
     def ahead(self, periods: int) -> np.ndarray:
         """For each row, the one that comes so much later."""
@@ -102,7 +103,7 @@ def _sampled(recording: Recording, body: Body, given: ClipArguments, times: np.n
 def _within_limits(
     body: Body, times: np.ndarray, angles: np.ndarray, is_played: np.ndarray
 ) -> np.ndarray:
-    within = angles.clip(*np.transpose([(joint.lower, joint.upper) for joint in body.joints]))
+    within = angles.clip(*body.limits)
     beyond = abs(within - angles) * is_played[:, None]
     amounts = (f"by {most:.2f} rad" for most in beyond.max(0))
     if found := _worst(body, times, beyond - _SLACK, amounts):
@@ -144,16 +145,26 @@ def _on_floor(clip: Frames, given: ClipArguments) -> Frames:
     return clip.moved(upward(-np.minimum(clearances, floor)))
 
 
-def _to_standing(pose: Frames, period: float, scale: Scale) -> Frames:
-    """The frames that follow one pose, and bring the robot to stand where its feet are."""
-    body, (turn,) = pose.body, pose.turns
+def _to_standing(end: Frames, period: float, scale: Scale) -> Frames:
+    """The frames that follow a clip's last two, and bring the robot to stand where its feet are."""
+    body, pose, coasting = end.body, end[[1]], _COASTING_SECONDS / scale.rate
     farthest = np.abs(pose.angles - body.pose).max()
     seconds = max(_LEAD_SECONDS, farthest / _LEAD_SPEED) / scale.rate
     times = np.arange(period, seconds + _REST_SECONDS / scale.rate, period)
     shares = np.minimum(times / seconds, 1)
     shares = shares * shares * (3 - 2 * shares)
-    level = about_z(yaw_of(turn.as_matrix()))
-    turns = Slerp([0, 1], Rotation.concatenate([turn, level]))(shares)
-    frames = Frames.unplaced(body, turns, pose.angles + np.outer(shares, body.pose - pose.angles))
-    shifts = (pose.feet.mean(1) - frames.feet.mean(1)) * (1, 1, 0)
+    # No body stops dead, so the last period's move goes on, and fades.
+    repeats = coasting / period * -np.expm1(-times / coasting)[:, None]
+    angles = (pose.angles + repeats * np.diff(end.angles, axis=0)).clip(*body.limits)
+    turns = end.turns[1] * Rotation.from_rotvec(repeats * _between(*end.turns))
+    levels = about_z(yaw_of(turns.as_matrix()))
+    turns *= Rotation.from_rotvec(shares[:, None] * _between(turns, levels))
+    frames = Frames.unplaced(body, turns, angles + shares[:, None] * (body.pose - angles))
+    feet = pose.feet.mean(1) + repeats * np.diff(end.feet.mean(1), axis=0)
+    shifts = (feet - frames.feet.mean(1)) * (1, 1, 0)
     return frames.moved(shifts + upward((1 - shares) * pose.clearances - frames.clearances))
+
+
+def _between(first: Rotation, second: Rotation) -> np.ndarray:
+    """The rotation vector, along the first's axes."""
+    return (first.inv() * second).as_rotvec()
