@@ -63,6 +63,13 @@ def test_a_clip_has_its_own_speeds_and_lies_between_standing_and_standing(clean)
     assert np.abs(np.diff(clean.angles, axis=0)).max() < 0.05
 
 
+def test_a_clip_that_is_cut_in_mid_move_coasts_to_rest(clean):
+    for row in (clean.own.start, clean.own.stop - 1):
+        assert clean.velocity[row, 0] == pytest.approx(SPEED, rel=0.15)
+        assert clean.angular_velocity[row, 2] == pytest.approx(TURN, rel=0.15)
+    np.testing.assert_allclose(clean.velocity[[0, -1]], 0, atol=0.01)
+
+
 HEADER = ["time", *ROOT, *JOINTS]
 BARE = {"clip_rate": RATE}
 ORDER = [*range(19, -1, -1)]

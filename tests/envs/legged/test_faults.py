@@ -71,6 +71,36 @@ def test_pushes_grow_in_training_and_not_in_evaluation(progress, largest):
     assert 0.95 * largest < max(speeds) <= largest
 
 
+@pytest.mark.parametrize(("progress", "share"), [(0.5, 0.5), (1, 0)])
+def test_only_training_puts_mujocos_rotors_on_the_links(progress, share):
+    physics = robots(progress, rotors_on_links=0.5, damping=1e-9).physics
+    bare = [model for model in physics.models if model.dof_armature.max() < 1e-3]
+    assert len(bare) / len(ROWS) == pytest.approx(share, abs=0.3 * share)
+    usual = robots(damping=1e-9).physics.models[0].body_inertia.sum()
+    assert all(model.body_inertia.sum() > usual + 4 * 0.0073 for model in bare)
+
+
+def test_rotors_on_the_links_swing_a_leg_as_pybullet_does():
+    def speeds(physics, **changes):
+        changes |= {"physics": physics, "joint_damping": 0, "damping": 1e-9}
+        with QuadrupedEnv(**A1 | CALM | changes) as env:
+            batch = env.batched(1)
+        batch.set_progress([0], 0.5)
+        batch.reset([0], [np.random.default_rng(0)])
+        batch.place(0, Placement((0, 0, 9), (0, 0, 0), env.body.pose))
+        batch.physics.step(np.tile([0.0, 0, 1], (1, 4)))
+        found = batch.physics.joints()[1]
+        batch.close()
+        return found
+
+    bullet, imitated, true = (
+        speeds("pybullet"),
+        speeds("mujoco", rotors_on_links=1),
+        speeds("mujoco"),
+    )
+    assert abs(imitated - bullet).max() < abs(true - bullet).max() / 10
+
+
 def test_bullet_lets_a_fast_motors_joint_turn_faster_than_100_rad_s():
     with QuadrupedEnv(
         **A1 | CALM | {"speed_limit": 168, "joint_damping": 0, "substeps": 100}
