@@ -1,6 +1,6 @@
 """Measures legged runs in both simulators, and prints their rows for docs/results.md.
 
-Usage: python -m benchmarks.legged [--num_episodes=N] [--set=KEY=VALUE] RUN_OR_PRETRAINED ...
+Usage: python -m benchmarks.legged [--num_episodes=N] [--nopushes] [--set=KEY=VALUE] RUN ...
 
 Each cell has PyBullet's figure and then MuJoCo's.
 """
@@ -18,6 +18,7 @@ from envs.legged.physics import SIMULATORS
 OVERRIDES = flags.DEFINE_multi_string("set", [], "key=value: changes a setting.")
 EPISODES = flags.DEFINE_integer("num_episodes", 50, "For each case, in each simulator.")
 SEED = flags.DEFINE_integer("seed", 0, "Of the episodes.")
+PUSHES = flags.DEFINE_bool("pushes", True, "Also measures a walker under hard pushes.")
 _MEANS = {"tracking_error": "m/s", "yaw_error": "rad/s", "gait_match": "", "height_error": "m"}
 _MEANS |= dict.fromkeys(("at_speed_limit", "at_torque_limit", "flight"), "")
 _MEANS |= {"joint_error": "rad", "foot_error": "m"}
@@ -39,7 +40,8 @@ def cases(skill: str | None, given: Mapping[str, Any]) -> dict[str, dict[str, An
         speed = given["max_command"][0]
         route = {"commands": [[6, speed, 0, 0], [2, 0, 0, 0]], "max_episode_steps": 400}
         found[f"{speed:.3g} m/s and a stop"] = route
-    for speed in () if skill else (2 * given["push_speed"], 3 * given["push_speed"]):
+    for times in (2, 3) if PUSHES.value and not skill else ():
+        speed = times * given["push_speed"]
         pushed = {"push_speed": speed, "push_interval": [1, 2], "max_episode_steps": 400}
         found[f"Pushed at {speed:.2g} m/s, standing"] = pushed | {"commands": [[1, 0, 0, 0]]}
         found[f"Pushed at {speed:.2g} m/s, walking"] = pushed

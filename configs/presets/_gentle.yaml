@@ -7,6 +7,7 @@ discount: 0.97
 update_epochs: 4
 env_args:
   catch_rate: 0
+  corner_practice: 0
   push_practice: 1
   push_growth: 1
   gyro_bias: 0

@@ -15,7 +15,7 @@ activation: elu
 init_logstd: -1.6
 discount: 0.985
 gae_lambda: 0.92
-fall_cost: 20  # A step earns about 2.
+fall_cost: 40  # A step earns about 2.
 minibatch_size: 1024
 optimizer: SoapOptimizer
 update_epochs: 2
@@ -28,10 +28,11 @@ env_args:
   rotors_on_links: 0.5
   catch_rate: 0.6
   fade_seconds: 0.08  # A pushed robot must not wait for its legs.
+  corner_practice: 0.2
   push_practice: 3
   push_growth: 3
   gyro_bias: 0.03
   imu_tilt: 2
   backlash: 0.01
   extra_friction: 0.016
-  reward_weights: {shortfall: -1, turn_shortfall: -1}
+  reward_weights: {shortfall: -1, turn_shortfall: -1, overspeed: -0.5}

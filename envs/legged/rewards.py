@@ -43,6 +43,7 @@ class Step:
     spin: Array  # The angular velocity.
     gravity: Array  # A unit vector.
     height: Array  # Of the trunk, above the ground.
+    belly_height: Array  # The least height of the trunk's length above the ground right under it.
     angles: Array
     speeds: Array  # The joints' velocities.
     torques: Array
@@ -269,6 +270,12 @@ def haste(step: Step) -> Array:
 @term()
 def saturation(step: Step) -> Array:
     return step.saturated.sum(1)
+
+
+@term()
+def belly(step: Step) -> Array:
+    """How near the trunk comes to a step's edge, of which its height above the feet tells little."""
+    return np.square(np.maximum(1 - step.belly_height / (0.65 * step.standing_height), 0.0))
 
 
 @term()

@@ -13,6 +13,7 @@ from envs.legged.rewards import WEIGHTS, effort
 from envs.legged.robot.arguments import MAX_SUBSTEPS, PER_JOINT
 from envs.legged.robot.body import Body, Scale
 from envs.legged.robot.motors import SAFE_MARGIN, needed_substeps
+from envs.legged.robot.rotors import Gearboxes, is_geared
 from envs.legged.tasks.arguments import QuadrupedArguments
 from envs.legged.tasks.assumptions import DAMPED_FADE, MOTOR_FADE, SERVO_FADE, completed, rounded
 
@@ -152,8 +153,10 @@ def sized_arguments(
     if substeps > sized["substeps"] + 1:
         notes.append(
             f"The links are so light that the physics needs {substeps} substeps in place of "
-            f"{sized['substeps']} to stay stable, which makes training slower."
+            f"{sized['substeps']} to stay stable, which makes PyBullet slower."
         )
+    if is_geared(body, arguments()):
+        substeps = max(substeps, Gearboxes(body, arguments(), 1).fine_substeps())
     return sized | {"substeps": substeps}, notes + gait_notes + load_notes
 
 

@@ -1,6 +1,7 @@
 """Bullet has no rotors. Light ones become inertia of the links, and heavy ones are simulated."""
 
 import dataclasses
+import math
 
 import numpy as np
 
@@ -13,6 +14,8 @@ HEAVY = 0.05  # Of the robot's mass times its leg's length squared. A Go2's roto
 # Servos creep if their links weigh nothing, since the solver then converges slowly. So the links
 # get a part of each heavy rotor: so much of the same unit, within these shares of the rotor.
 ON_LINKS, ON_LINKS_SHARES = 0.01, (0.03, 0.25)
+# A policy that learned with true rotors shakes if a simulated one feels its load much later.
+LONGEST_LAG, FINEST_SUBSTEPS = 0.015, 8
 
 
 def is_geared(body: Body, arguments: MotorArguments) -> bool:
@@ -28,10 +31,16 @@ class Gearboxes:
 
     def __init__(self, body: Body, arguments: MotorArguments, count: int) -> None:
         self._rotors = arguments.per_joint("rotor_inertia") - stand_ins(body, arguments, 1)
-        self._seconds = arguments.control_period / arguments.substeps
+        self._period = arguments.control_period
+        self._seconds = self._period / arguments.substeps
         self._borne = 2 * body.whole.kilograms / len(body.legs) * (arguments.leg_length / 2) ** 2
         self._gains, self._shares, self.loads = np.zeros((3, count, len(self._rotors)))
         self.strongest = (2 * arguments.per_joint("torque_limit")).tolist()
+
+    def fine_substeps(self) -> int:
+        """Enough for each rotor to feel its load in time."""
+        lag = self._period * (1 + self._borne / self._rotors.min())
+        return min(math.ceil(lag / LONGEST_LAG), FINEST_SUBSTEPS)
 
     def reset(self, row: int, factor: float) -> None:
         rotors = factor * self._rotors

@@ -65,6 +65,8 @@ class CurriculumArguments(ControllerArguments):
     first_speed: Annotated[Share, _GROWING, _DRAWN] = 1.0  # Of the forward commands' full size.
     push_practice: Annotated[Positive, _PRACTISED] = 1.0  # Training pushes so many times as often.
     push_growth: Annotated[Positive, _PRACTISED] = 1.0  # Training's pushes grow by this factor.
+    # The share of training's commands that are full on all axes, where a robot may trip.
+    corner_practice: Annotated[Share, _DRAWN, WALKING] = 0.0
     # The share of training's episodes in which MuJoCo imitates the rotors as PyBullet must.
     rotors_on_links: Share = 0.0
 

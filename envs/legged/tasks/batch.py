@@ -27,6 +27,7 @@ from envs.legged.tasks.definition import Definition
 from envs.legged.tasks.sensors import Sensors
 from envs.vector.batch_task import BatchStep, BatchTask
 
+BELLY_POINTS = np.linspace(-0.45, 0.45, 9)  # Leg lengths ahead of the trunk's centre.
 START_SCATTER = 0.05  # Radians by which each joint may start off the pose.
 Metrics = dict[str, np.ndarray]
 
@@ -306,6 +307,7 @@ class LeggedBatch(BatchTask):
             spin=state.angular_velocity,
             gravity=state.gravity,
             height=self.footing.height,
+            belly_height=self._belly_height(),
             angles=state.angles,
             speeds=state.joint_velocities,
             torques=torques,
@@ -322,6 +324,13 @@ class LeggedBatch(BatchTask):
             heading=state.heading,
             running=self._all if rows is None else np.isin(range(self.count), rows),
         )
+
+    def _belly_height(self) -> np.ndarray:
+        if self.terrain.is_flat:
+            return self.footing.height
+        along = self.arguments.leg_length * BELLY_POINTS * self.state.rotation[:, :, :1]
+        x, y, z = (self.state.position[:, :, None] + along).swapaxes(0, 1)
+        return (z - self.terrain.heights(x, y)).min(1)
 
     def _observe(self) -> np.ndarray:
         """Begins the next period. Doing so again changes nothing for robots that have not moved."""

@@ -63,7 +63,9 @@ class Schedule:
 
 
 class RandomCommands:
-    """`full_stick` is the share that are pushed to the limit. Most of those end abruptly."""
+    """`full_stick` is the share that are pushed to the limit, and `corners` a share that are so on
+    all axes at once. Most of those end abruptly.
+    """
 
     def __init__(
         self, largest: Command, full_stick: float, random: np.random.Generator, corners: float = 0.0
@@ -83,10 +85,12 @@ class RandomCommands:
         self._is_full = False
         if was_full:
             return (np.zeros(3), -self._stick, stick)[random.choice(3, p=AFTER_FULL_STICK)]
+        if self._corners and random.random() < self._corners:
+            self._is_full = True
+            return random.choice((-1, 1), 3) * np.sign(self._largest)
         if self._full_stick and stick.any() and random.random() < self._full_stick:
             self._is_full = True
-            is_corner = self._corners and random.random() < self._corners
-            return np.sign(stick) if is_corner else stick / np.abs(stick).max()
+            return stick / np.abs(stick).max()
         return stick
 
 

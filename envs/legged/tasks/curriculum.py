@@ -13,7 +13,6 @@ JUDGED_SECONDS = 10.0
 # The mean tracking error over that time, in the robot's units of speed.
 PROMOTING_ERROR, DEMOTING_ERROR = 0.18, 0.3
 PUSHES_GROW_UNTIL = 0.4  # Of the run.
-CORNER_SHARE = 0.5
 
 
 class Stage(NamedTuple):
@@ -29,7 +28,7 @@ class Stage(NamedTuple):
     least_alertness: float = 1.0
     starts_anywhere: bool = False  # In a clip.
     rotors_on_links: float = 0.0  # Of the episodes.
-    corner_share: float = 0.0  # Of the full sticks, those that are full on every axis that is used.
+    corner_share: float = 0.0  # Of the commands.
 
     @classmethod
     def at(cls, progress: float, given: CurriculumArguments) -> Self:
@@ -45,7 +44,7 @@ class Stage(NamedTuple):
             least_alertness=LEAST_ALERTNESS,
             starts_anywhere=True,
             rotors_on_links=given.rotors_on_links,
-            corner_share=CORNER_SHARE,
+            corner_share=given.corner_practice,
         )
 
     def levels(self, earned: int, random: np.random.Generator) -> tuple[int, int]:
