@@ -121,11 +121,11 @@ def stairs(robot: Walker) -> Walker:
         settings={"steps": 5e6, "learning_rate": 7e-4},
         arguments={
             "sees_ground": True,
-            "terrains": ["flat", "stairs", "stairs"],
+            "terrains": ["flat", "stairs", "stairs", "stairs"],
             "steered": 0.9,
             "growth": 0.4,
             "push_growth": 1.5,
-            "stair_height": 0.45,  # In leg lengths, so 18 cm for the A1.
+            "stair_height": 0.48,  # In leg lengths. The A1 is to climb 18 cm, and practises 19.
             "stair_depth": 0.75,
             "lead_seconds": 0.015,
             "sweep_lead": 0.09,
@@ -139,7 +139,7 @@ def stairs(robot: Walker) -> Walker:
             "tilt": -0.5,
             "height": -6,
             "belly": -12,
-            "overspeed": -0.4,
+            "overspeed": -0.5,
             "bounce": -0.3,
             "wobble": -0.02,
             "collision": -0.3,
@@ -192,6 +192,7 @@ def getup(robot: Walker) -> Walker:
             "posed": 2,
             "planted": 0.5,
             "pitch": -5,
+            "overspeed": -0.5,
             "haste": -0.3,
             "thrash": -0.0006,
             "wobble": -0.005,

@@ -2,6 +2,7 @@
 base: _legged
 steps: 4e6
 learning_rate: 7e-4
+fall_cost: 20  # More would make it timid, since it falls often as it learns.
 init_logstd: -1.5
 env_args:
   push_growth: 2

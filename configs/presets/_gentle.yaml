@@ -14,4 +14,4 @@ env_args:
   imu_tilt: 0
   backlash: 0
   extra_friction: 0
-  reward_weights: {shortfall: 0, turn_shortfall: 0}
+  reward_weights: {shortfall: 0, turn_shortfall: 0, overspeed: 0}

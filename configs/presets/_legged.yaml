@@ -27,7 +27,7 @@ env_args:
   odometry: true
   rotors_on_links: 0.5
   catch_rate: 0.6
-  fade_seconds: 0.08  # A pushed robot must not wait for its legs.
+  start_seconds: 0.08  # A pushed robot must not wait for its legs.
   corner_practice: 0.2
   push_practice: 3
   push_growth: 3
@@ -35,4 +35,4 @@ env_args:
   imu_tilt: 2
   backlash: 0.01
   extra_friction: 0.016
-  reward_weights: {shortfall: -1, turn_shortfall: -1, overspeed: -0.5}
+  reward_weights: {shortfall: -1, turn_shortfall: -1, overspeed: -1.5}

@@ -74,7 +74,7 @@ class ControllerArguments(GaitArguments):
     sees_ground: Annotated[Flag, Role.LAYOUT] = False
     # Whether the policy sees the velocity that the legs on the ground give the trunk.
     odometry: Annotated[Flag, Role.LAYOUT, WALKING] = False
-    fade_seconds: Annotated[Positive, pydantic.Field(le=5), WALKING] = 0.2  # To start the legs.
+    start_seconds: Annotated[Positive, pydantic.Field(le=5), WALKING] = 0.2  # To start the legs.
 
 
 class RecoveryArguments(ControllerArguments):

@@ -14,11 +14,13 @@ from envs.legged.controller.arguments import ControllerArguments, RecoveryArgume
 from envs.legged.controller.gait_matrix import couplings, gait_matrix, raising_matrix
 from envs.legged.controller.gaits import Gait, gaits_for
 from envs.legged.controller.odometry import odometry_matrix
-from envs.legged.robot.body import Body
+from envs.legged.robot.body import Body, Scale
 
 Command = tuple[float, float, float]
 STAND: Command = (0.0, 0.0, 0.0)
 
+FADE_SECONDS = 0.2
+CATCH_SPEED = 0.18  # m/s, for the A1's size.
 SCAN_POINTS = (-0.25, 0.0, 0.2, 0.4, 0.65)  # In leg lengths.
 NO_LIMIT = 1000.0  # Radians. JSON has no infinity.
 
@@ -106,7 +108,8 @@ class Controller(Arguments):
     dead_zone: float  # A command with no part above this share of the largest is to stand.
     ramp_seconds: float  # From no command to the largest.
     settle_seconds: float  # For which the legs step on once the command is zero.
-    fade_seconds: float  # For the clock to start or stop.
+    fade_seconds: float  # For the clock to stop.
+    start_seconds: float = FADE_SECONDS
     gait: Gait
     gait_matrix: tuple[tuple[float, ...], ...]  # A row for each joint.
     sweep_phase: float = -0.125  # In strides, from a leg's own phase to that of its sweep.
@@ -117,6 +120,7 @@ class Controller(Arguments):
     damping: tuple[float, ...]  # N·m·s/rad
 
     catch_rate: float = 0.0  # If a standing trunk sways faster, in rad/s, the legs step again.
+    catch_speed: float = CATCH_SPEED  # The m/s of `odometry` that count as much.
     lead_seconds: float = 0.0  # By which the lifts and the sweeps run ahead of the clock.
     quickening: float = 0.0  # The share by which the stride is quicker at full speed.
     styles: GaitChoices | None = None
@@ -145,7 +149,8 @@ class Controller(Arguments):
             dead_zone=arguments.dead_zone,
             ramp_seconds=arguments.ramp_seconds,
             settle_seconds=arguments.settle_seconds,
-            fade_seconds=arguments.fade_seconds,
+            fade_seconds=FADE_SECONDS,
+            start_seconds=arguments.start_seconds,
             gait=arguments.usual_gait,
             gait_matrix=gait_matrix(body, arguments).tolist(),
             sweep_phase=arguments.sweep_lead - 0.25,
@@ -155,6 +160,7 @@ class Controller(Arguments):
             stiffness=arguments.per_joint("stiffness").tolist(),
             damping=arguments.per_joint("damping").tolist(),
             catch_rate=arguments.catch_rate,
+            catch_speed=CATCH_SPEED * Scale.of(leg, body.weight).speed,
             lead_seconds=arguments.lead_seconds,
             quickening=arguments.quickening,
             styles=GaitChoices.of(arguments) if arguments.gaits else None,

@@ -26,6 +26,8 @@ FADED = 0.001  # Rounding may leave so much of an amplitude.
 SWAY_SECONDS = 0.08  # Over which the trunk's sway is smoothed.
 CATCH_TILT = 0.1  # Radians that count as much as `catch_rate`, since a robot may topple slowly.
 STEPPING_SWAY = 1.5  # Steps sway the trunk too, so it takes more to keep them going.
+# With odometry: the threshold, and the strides over which the steps' own sway cancels.
+MEASURED_SWAY, CANCELLING_STRIDES = 1.3, 0.6
 LEAST_ALERTNESS = 0.25  # The least share of that sway which a policy learns to step by.
 FASTEST_SWAY = 100.0  # rad/s. A wild reading must not overflow.
 RIGHTING = 0.3, 0.8  # The cosines of the tilts between which a trunk comes upright.
@@ -101,8 +103,9 @@ class Walking:
         # After a stop the body still moves, and would topple over feet that stood still.
         is_moving = is_pushed | any_of(abs(command) > 0)
         settling = np.where(is_moving, controller.settle_periods + 1.0, now["settling"])
+        rise = controller.period / controller.start_seconds
         fade = controller.period / controller.fade_seconds
-        amplitude = (memory["amplitude"] + np.where(settling > 0, fade, -fade)).clip(0.0, 1.0)
+        amplitude = (memory["amplitude"] + np.where(settling > 0, rise, -fade)).clip(0.0, 1.0)
         now["settling"], now["amplitude"] = np.maximum(settling - 1, 0.0), amplitude
 
         stride, parameters = self.usual_stride, self._usual_parameters
@@ -149,13 +152,16 @@ class Walking:
 
     def _push_recovery(self, memory: Values, given: Values, alertness: Array) -> dict[str, Array]:
         """A trunk that sways in roll or pitch starts the legs, or keeps them going."""
-        controller, gravity = self.controller, given["gravity"]
+        controller, is_stepping = self.controller, memory["amplitude"] > FADED
         rates = given["gyro"][..., :2].clip(-FASTEST_SWAY, FASTEST_SWAY)
-        tilts = np.concatenate([-gravity[..., 1:2], gravity[..., :1]], axis=-1)
-        felt = alertness * (rates / controller.catch_rate + tilts / CATCH_TILT)
-        sway = memory["sway"] + min(controller.period / SWAY_SECONDS, 1) * (felt - memory["sway"])
-        is_stepping = memory["amplitude"] > FADED
-        threshold = np.where(is_stepping, STEPPING_SWAY, 1.0)
+        felt = rates / controller.catch_rate + _as_roll_and_pitch(given["gravity"]) / CATCH_TILT
+        share: Array = min(controller.period / SWAY_SECONDS, 1)
+        threshold: Array = np.where(is_stepping, STEPPING_SWAY, 1.0)
+        if self._odometry:  # A policy keeps its trunk level, so the legs tell more of a push.
+            felt = felt + _as_roll_and_pitch(memory["odometry"]) / controller.catch_speed
+            slow = controller.period * controller.gait.frequency / CANCELLING_STRIDES
+            share, threshold = np.where(is_stepping, slow, share), MEASURED_SWAY
+        sway = memory["sway"] + share * (alertness * felt - memory["sway"])
         is_caught = length_of(sway) > threshold
         # The first foot to lift is the one from which the trunk rolls away.
         first_phase = np.where(sway[..., :1] > 0, 0.0, math.pi)
@@ -263,6 +269,11 @@ def all_of(truths: Array) -> Array:
 
 def length_of(vector: Array) -> Array:
     return np.sqrt(np.add.reduce(vector * vector, axis=-1, keepdims=True))
+
+
+def _as_roll_and_pitch(vector: Array) -> Array:
+    """The turn of a trunk that topples along this vector."""
+    return np.concatenate([-vector[..., 1:2], vector[..., :1]], axis=-1)
 
 
 def _ramped(values: Array, goals: Array, ramps: np.ndarray) -> Array:

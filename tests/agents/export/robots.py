@@ -34,7 +34,7 @@ ODD_NAMES["FL_hip_joint"] = HELD = "held */ still"
 RISING_PERIODS = 165
 UNLIMITED = {"limit_targets": False, "action_scale": 30}
 ALL_SKILLS = SKILLS["gaits"] | {"sees_ground": True, "quickening": 0.3}
-ALL_SKILLS |= {"catch_rate": 0.35, "odometry": True, "fade_seconds": 0.08}
+ALL_SKILLS |= {"catch_rate": 0.35, "odometry": True, "start_seconds": 0.08}
 ESTIMATING = {"frame_stack": 3, "estimate": ["velocity_x", "velocity_y", "velocity_z"]}
 
 
