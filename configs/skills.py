@@ -186,14 +186,14 @@ def getup(robot: Walker) -> Walker:
             "action_scale": 0.7,
         },
         weights={
-            "alive": 5,  # A reward is never below zero, and the costs must count on the back too.
+            "alive": 4,  # A reward is never below zero, and the costs must count on the back too.
             "upright": 2,
             "risen": 1,
             "posed": 2,
             "planted": 0.5,
             "pitch": -5,
-            "overspeed": -0.5,
-            "haste": -0.3,
+            "overspeed": 0,
+            "haste": -0.15,  # With more, a robot on its back may learn to lie still.
             "thrash": -0.0006,
             "wobble": -0.005,
             "action_size": -0.04,

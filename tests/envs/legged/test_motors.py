@@ -10,7 +10,9 @@ from envs.legged import QuadrupedEnv
 from envs.legged.description.urdf import locate
 from envs.legged.fitting.fit import fit
 from envs.legged.physics import Placement
+from envs.legged.tasks.arguments import QuadrupedArguments
 from envs.legged.tasks.commands import RandomCommands
+from envs.legged.tasks.curriculum import Stage
 from tests.envs.legged import stated
 from tests.envs.legged.calm import CALM
 
@@ -158,3 +160,13 @@ def test_training_meets_stops_and_reversals_at_full_stick():
     assert 0.1 < is_full.mean() < 0.2
     assert (~after.any(1)).mean() > 0.4
     assert (after == -full).all(1).mean() > 0.15
+
+
+def test_only_training_practises_full_sticks_on_all_the_axes_that_a_robot_has():
+    given = QuadrupedArguments(**A1 | {"corner_practice": 0.3})
+    shares = []
+    for stage in (Stage.at(0.5, given), Stage()):
+        source = RandomCommands((1, 0, 2), 0.15, np.random.default_rng(0), stage.corner_share)
+        commands = np.array([source.at(5.0 * number)[1] for number in range(2000)])
+        shares.append((abs(commands) == (1, 0, 2)).all(1).mean())
+    assert 0.2 < shares[0] < 0.35 and shares[1] == 0

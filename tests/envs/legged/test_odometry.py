@@ -36,6 +36,21 @@ def test_a_standing_robot_feels_a_push_within_a_tenth_of_a_second():
     assert 0.1 < forward < 0.5 and abs(left) < 0.03
 
 
+@pytest.mark.parametrize(("speed", "steps"), [(0.1, False), (0.9, True)])
+def test_only_a_hard_push_starts_the_legs_and_they_stop_again(speed, steps):
+    still = {"commands": [[8, 0, 0, 0]], "catch_rate": 100}  # So that the gyro tells nothing.
+    with QuadrupedEnv(**MEASURING | still) as env:
+        env.reset(seed=0)
+        amplitudes = []
+        for step in range(250):
+            if step == 75:
+                env.batch.physics.push(0, *speed * env.batch.state.rotation[0, :2, 0])
+            env.step(np.zeros(12))
+            amplitudes.append(env.batch.now["amplitude"].item())
+    assert (max(amplitudes[75:85]) > 0) is steps
+    assert max(amplitudes[60:75] + amplitudes[-25:]) == 0
+
+
 def test_servos_report_no_angles_and_so_have_no_odometry():
     with QuadrupedEnv(**SERVOS | {"odometry": True}) as env:
         assert "odometry" not in env.controller.inputs and not env.controller.odometry

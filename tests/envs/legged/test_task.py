@@ -12,8 +12,10 @@ from envs import EnvError
 from envs.bullet import pybullet
 from envs.legged import GettingUpEnv, QuadrupedEnv
 from envs.legged.fitting.fit import fit
+from envs.legged.physics import Placement
 from envs.legged.physics.bullet_ground import Ground
 from envs.legged.physics.terrain import TOP_LEVEL, Terrain, make_surface
+from envs.legged.rewards import belly
 from envs.legged.robot.arguments import PER_JOINT
 from envs.legged.tasks.arguments import QuadrupedArguments
 from envs.legged.tasks.curriculum import LevelJudge
@@ -199,6 +201,35 @@ def test_a_users_term_is_weighted_and_logged(tmp_path):
     assert terms["reward_tall"] == pytest.approx(2 * 0.31, abs=0.03)
     assert "reward_slip" not in terms
     assert sum(terms.values()) == pytest.approx(rows[-1, -1])
+
+
+def test_each_joint_past_its_speed_limit_is_charged():
+    weights = {"reward_weights": {"overspeed": -2}, "physics": "mujoco"}
+    with QuadrupedEnv(**A1 | CALM | weights) as env:
+        env.reset(seed=0)
+        assert env.step(np.zeros(12))[-1]["reward_overspeed"] == 0
+        speeds = np.zeros(12)
+        speeds[[1, 4]] = 8 * env.batch.motors.speed_limits.max()
+        env.batch.place(0, Placement((0, 0, 2), (0, 0, 0), env.body.pose, joint_velocities=speeds))
+        info = env.step(np.zeros(12))[-1]
+    too_fast = abs(env.batch.state.joint_velocities) > env.batch.motors.speed_limits
+    assert too_fast.any() and info["reward_overspeed"] == -2 * too_fast.sum()
+
+
+def test_a_belly_is_charged_near_a_steps_edge_and_not_over_level_ground():
+    arguments = A1 | CALM | {"terrains": ["stairs"], "stair_height": 0.45, "physics": "mujoco"}
+    with QuadrupedEnv(**arguments | {"reward_weights": {"belly": -1}}) as env:
+        env.reset(seed=0)
+        xs = np.arange(0, 4, 0.01)
+        ground = env.batch.terrain.heights(xs[None], 0 * xs[None])[0]
+        edge = np.flatnonzero(np.diff(ground) > 0.1)[0]
+        heights = []
+        for before in (0.25, 0.05):
+            put(env, (xs[edge] - before, 0, ground[edge] + 0.3))
+            heights.append(env.batch._belly_height().item())
+    assert heights == pytest.approx([0.3, 0.3 - 0.18], abs=0.005)
+    step = SimpleNamespace(belly_height=np.array(heights), standing_height=0.3)
+    assert belly(step) == pytest.approx([0, (1 - 0.12 / 0.195) ** 2], abs=0.01)
 
 
 @pytest.mark.parametrize("result", ["None", "step.angles", "float('nan')"])
