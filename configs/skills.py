@@ -187,13 +187,14 @@ def getup(robot: Walker) -> Walker:
         },
         weights={
             "alive": 4,  # A reward is never below zero, and the costs must count on the back too.
-            "upright": 2,
+            "upright": 1,
+            "rolled": 3,
             "risen": 1,
             "posed": 2,
             "planted": 0.5,
             "pitch": -5,
             "overspeed": 0,
-            "haste": -0.15,  # With more, a robot on its back may learn to lie still.
+            "haste": -0.15,
             "thrash": -0.0006,
             "wobble": -0.005,
             "action_size": -0.04,
@@ -213,7 +214,7 @@ def clip(robot: Walker) -> Walker:
         push_speed=_times(robot.push_speed, 0.5),
         task="MimicEnv-v0",
         settings={
-            "steps": 2e7 if is_biped else 2e6,
+            "steps": 1.2e7 if is_biped else 1.5e6,
             "max_length": CLIP_STEPS,
             "train_length": 300,
             "mirror": False,
@@ -221,9 +222,8 @@ def clip(robot: Walker) -> Walker:
             "fall_cost": 0,  # Straying loses the rest of the episode, which is cost enough.
             "policy_layers": layers,
             "value_layers": [128, 128],
-            "minibatch_size": 1024 if is_biped else 512,
             "update_epochs": 3,
-            "learning_rate": 2e-4 if is_biped else 5e-4,
+            "learning_rate": 4e-4 if is_biped else 7e-4,
             "init_logstd": -1.4,
             "discount": 0.98,
         },

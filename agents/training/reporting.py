@@ -58,7 +58,9 @@ class Reporter:
         if episodes:
             self.recent["score"] = float(np.mean([each.score for each in self._recent]))
             self.recent["length"] = float(np.mean([each.length for each in self._recent]))
-        if "falls" in self.recent or any("fell" in each.truths for each in episodes):
+        # The first episodes to end are those that fell, and would make it 100%.
+        is_full = len(self._recent) == self._recent.maxlen
+        if is_full and ("falls" in self.recent or any("fell" in e.truths for e in self._recent)):
             self.recent["falls"] = float(np.mean([e.truths.get("fell", 0) for e in self._recent]))
         for episode in episodes:
             if episode.leap and not self._has_seen_leap:

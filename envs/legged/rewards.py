@@ -231,6 +231,12 @@ def upright(step: Step) -> Array:
 
 
 @term()
+def rolled(step: Step) -> Array:
+    """From 0 on the back to 1. Unlike `upright`, it pays well for the first few degrees."""
+    return np.arctan2(abs(step.gravity[:, 1]), step.gravity[:, 2]) / np.pi
+
+
+@term()
 def risen(step: Step) -> Array:
     stretched = np.minimum(step.height / step.standing_height, 1.0)
     return righted(step.gravity)[:, 0] * np.square(stretched)
@@ -274,7 +280,7 @@ def saturation(step: Step) -> Array:
 
 @term()
 def belly(step: Step) -> Array:
-    """How near the trunk comes to a step's edge, of which its height above the feet tells little."""
+    """How near the trunk comes to a step's edge, which its height above the feet cannot tell."""
     return np.square(np.maximum(1 - step.belly_height / (0.65 * step.standing_height), 0.0))
 
 

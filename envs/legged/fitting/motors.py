@@ -54,7 +54,7 @@ BIPED_ARGUMENTS = {
     "centre_shift": 0.03,
     "push_practice": 2.5,
     "reward_weights": {"footfall": 0.8, "tilt": -6}
-    | {"alive": 1.8, "rest": 0.8, "shortfall": -4, "twist": -0.5, "crowding": -0.7},
+    | {"alive": 1.1, "rest": 0.8, "shortfall": -2, "twist": -0.5, "crowding": -0.7},
 }
 
 

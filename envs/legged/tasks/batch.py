@@ -212,18 +212,29 @@ class LeggedBatch(BatchTask):
         self.terrain_levels[row] = drawn.level
 
     def _put_down(self, rows: list[int]) -> None:
-        """Starts the robots near their pose, just above the ground."""
-        body, high, starts = self.body, 10 * self.body.height, {}
-        for row in rows:
-            random, widest = self.randoms[row], self._widest_heading(row)
-            angles = body.pose + random.uniform(-START_SCATTER, START_SCATTER, len(body.pose))
-            turn = 0.0, 0.0, random.uniform(-widest, widest)
-            starts[row] = Placement((0.0, 0.0, high), turn, angles.clip(*body.limits))
-            self.physics.place(row, starts[row])
-        self._measure(rows)
-        heights = high + 0.01 * body.height - self.footing.foot_heights.min(1)
+        starts = {row: self._start(row) for row in rows}
         for row, start in starts.items():
-            self.physics.place(row, start._replace(position=(0.0, 0.0, heights[row])))
+            self.physics.place(row, start)
+        self._measure(rows)
+        lifts = self._lifts()
+        for row, start in starts.items():
+            height = start.position[2] + lifts[row]
+            self.physics.place(row, start._replace(position=(0.0, 0.0, height)))
+
+    def _start(self, row: int) -> Placement:
+        """Near the pose, and above any terrain."""
+        widest = self._widest_heading(row)
+        angles = self._scattered(row, self.body.pose)
+        turn = 0.0, 0.0, self.randoms[row].uniform(-widest, widest)
+        return Placement((0.0, 0.0, 10 * self.body.height), turn, angles)
+
+    def _lifts(self) -> np.ndarray:
+        """The metres from each robot's start to where its feet are just clear of the ground."""
+        return 0.01 * self.body.height - self.footing.foot_heights.min(1)
+
+    def _scattered(self, row: int, angles: np.ndarray) -> np.ndarray:
+        scatter = self.randoms[row].uniform(-START_SCATTER, START_SCATTER, len(angles))
+        return (angles + scatter).clip(*self.body.limits)
 
     def _widest_heading(self, row: int) -> float:
         return math.pi

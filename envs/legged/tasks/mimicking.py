@@ -15,7 +15,7 @@ from envs.legged.clip.keyframes import TOUCHING
 from envs.legged.clip_rewards import ClipStep
 from envs.legged.physics import Placement, Rows
 from envs.legged.rewards import Step, squares
-from envs.legged.tasks.batch import START_SCATTER, LeggedBatch, Verdict
+from envs.legged.tasks.batch import LeggedBatch, Verdict
 from envs.legged.tasks.definition import Definition
 
 # A robot has strayed if its trunk's or a foot's height is off by so many leg lengths, or its tilt
@@ -44,29 +44,22 @@ class Mimicking(LeggedBatch):
         """Each robot's row of the clip."""
         return self.memory["phase"][:, 0].astype(int)
 
-    def _put_down(self, rows: list[int]) -> None:
-        clip, body, starts = self.clip, self.body, {}
-        for row in rows:
-            random = self.randoms[row]
-            self._is_practising[row] = self.stages[row].starts_anywhere
-            self._starts[row] = frame = self._first_frame(row)
-            self.memory["phase"][row] = frame
-            scatter = random.uniform(-START_SCATTER, START_SCATTER, len(body.pose))
-            turn = clip.rotations[frame]
-            starts[row] = Placement(
-                clip.positions[frame] * (0, 0, 1),
-                clip.frames.turns[frame].as_euler("xyz", suppress_warnings=True),
-                (clip.angles[frame] + scatter).clip(*body.limits),
-                turn @ clip.velocity[frame],
-                turn @ clip.angular_velocity[frame],
-                clip.joint_velocities[frame],
-            )
-            self.physics.place(row, starts[row])
-        self._measure(rows)
-        sunk = np.maximum(clip.foot_heights[self._starts] - self.footing.foot_heights, 0).max(1)
-        for row, start in starts.items():
-            height = start.position[2] + sunk[row] + 0.005 * body.height
-            self.physics.place(row, start._replace(position=(0.0, 0.0, height)))
+    def _start(self, row: int) -> Placement:
+        self._is_practising[row] = self.stages[row].starts_anywhere
+        self._starts[row] = self.memory["phase"][row] = frame = self._first_frame(row)
+        clip, turn = self.clip, self.clip.rotations[frame]
+        return Placement(
+            clip.positions[frame] * (0, 0, 1),
+            clip.frames.turns[frame].as_euler("xyz", suppress_warnings=True),
+            self._scattered(row, clip.angles[frame]),
+            turn @ clip.velocity[frame],
+            turn @ clip.angular_velocity[frame],
+            clip.joint_velocities[frame],
+        )
+
+    def _lifts(self) -> np.ndarray:
+        sunk = self.clip.foot_heights[self._starts] - self.footing.foot_heights
+        return np.maximum(sunk, 0).max(1) + 0.005 * self.body.height
 
     def _first_frame(self, row: int) -> int:
         random, strayed_at, self._strayed_at[row] = self.randoms[row], self._strayed_at[row], 0

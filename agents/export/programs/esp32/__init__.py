@@ -34,7 +34,7 @@ def context(robot: Deployment) -> dict[str, Any]:
     servos += [{"name": name, "pose": 0.0, "move": 0.0} for name in held]
     return {
         "servos": servos,
-        "fingerprint": _fingerprint(robot),
+        "fingerprint": _fingerprint(body, list(held)),
         "log_header": _log_header(robot.body.joint_names),
         "network": f"robot-{secrets.token_hex(2)}",
         "password": "".join(secrets.choice(_PASSWORD_LETTERS) for _ in range(14)),
@@ -88,11 +88,11 @@ def _leg_points(body: Body, leg: int, angles: np.ndarray) -> np.ndarray:
     return points - points[0]
 
 
-def _fingerprint(robot: Deployment) -> int:
+def _fingerprint(body: Body, held: list[str]) -> int:
     """A board's calibration holds for any export whose joints have these names, zeros and axes."""
-    frames = [np.append(joint.origin[:3, :3], joint.axis) for joint in robot.body.joints]
+    frames = [np.append(joint.origin[:3, :3], joint.axis) for joint in body.joints]
     percents = np.rint(100 * np.array(frames)).astype(int).tolist()
-    layout = [robot.body.joint_names, list(robot.interface()["held"]), percents]
+    layout = [body.joint_names, held, percents]
     return zlib.crc32(json.dumps(layout).encode())
 
 
