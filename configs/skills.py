@@ -164,7 +164,7 @@ def getup(robot: Walker) -> Walker:
         substeps=math.ceil(1.5 * robot.substeps),
         task="GettingUpEnv-v0",
         settings={
-            "steps": 2.5e6,
+            "steps": 3e6,
             "train_length": 175,  # Standing on teaches little.
             "eval_episodes": 4,
             "learning_rate": 4e-4,  # Correlated noise makes each update move the policy further.
@@ -194,7 +194,7 @@ def getup(robot: Walker) -> Walker:
             "planted": 0.5,
             "pitch": -5,
             "overspeed": 0,
-            "haste": -0.15,
+            "haste": -0.25,
             "thrash": -0.0006,
             "wobble": -0.005,
             "action_size": -0.04,
