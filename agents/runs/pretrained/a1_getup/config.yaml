@@ -1,7 +1,11 @@
 format_version: 3
 env: GettingUpEnv-v0
 env_args:
+  odometry: true
+  rotors_on_links: 0.5
   catch_rate: 0
+  start_seconds: 0.08
+  corner_practice: 0.2
   push_practice: 3
   push_growth: 3
   gyro_bias: 0.03
@@ -14,15 +18,17 @@ env_args:
     action_size: -0.04
     action_change: -0.03
     alive: 4.0
-    upright: 2.0
+    upright: 1.0
+    rolled: 3.0
     risen: 1.0
     posed: 2.0
     planted: 0.5
     pitch: -5.0
     thrash: -0.0006
-    haste: -0.15
+    haste: -0.25
     shortfall: 0.0
     turn_shortfall: 0.0
+    overspeed: 0.0
     velocity: 0.0
     turning: 0.0
     footfall: 0.0
@@ -33,6 +39,7 @@ env_args:
     height: 0.0
     fidget: 0.0
     collision: 0.0
+  physics: mujoco
   urdf: pybullet_data/a1/a1.urdf
   forward:
   - 1
@@ -123,10 +130,10 @@ env_args:
   - 180
   terrains:
   - flat
-  target_speed: 6
+  target_speed: 5.5
   action_scale: 0.7
-  physics: mujoco
   held: {}
+  extra_joints: {}
   loops: {}
   passive: {}
   scale: 1.0
@@ -176,7 +183,7 @@ env_args:
   height_range:
   - -0.15
   - 0.05
-  controller: robot/controller-0576262dcb71fa79.json
+  controller: robot/controller-9e5f9e63357dae55.json
   limit_targets: true
   ramp_seconds: 0.3
   dead_zone: 0.05
@@ -195,13 +202,13 @@ env_args:
 applied_skill: getup
 max_length: 1000
 train_length: 175
-steps: 4000000
+steps: 3000000
 num_agents: 128
-seed: 201
+seed: 205
 use_gpu: false
 checkpoint_seconds: 60.0
 keep_checkpoints: 5
-worker_timeout: 600.0
+worker_timeout: 60.0
 weight_summaries:
   all: .*
   policy: .*/policy/.*
@@ -250,6 +257,7 @@ rollout_length: 32
 normalize_observ: when_acting
 reward_shift: 0.0
 fall_cost: 0.0
+fall_cost_from: 0.0
 normalize_reward: return
 reward_scale: 1.0
 discount: 0.99
@@ -257,7 +265,7 @@ gae_lambda: 0.92
 value_target: lambda
 time_limit: bootstrap
 average_over: steps
-minibatch_size: 512
+minibatch_size: 1024
 minibatch_order: shuffled
 mirror: true
 objective: clipped
@@ -270,10 +278,10 @@ entropy_coef: 0.0
 value_loss: squared
 value_buckets: 64
 value_bucket_width: 1.0
-policy_optimizer: AdamOptimizer
-value_optimizer: AdamOptimizer
-policy_lr: 0.0003
-value_lr: 0.0003
+policy_optimizer: SoapOptimizer
+value_optimizer: SoapOptimizer
+policy_lr: 0.0004
+value_lr: 0.0004
 lr_schedule: linear
 update_epochs_policy: 2
 update_epochs_value: 2
@@ -296,6 +304,6 @@ simulator_horizon: 16
 simulator_updates: 20
 eval_episodes: 4
 eval_temperature: 0.0
-eval_share: 0.005
+eval_share: 0.03
 eval_every: null
 eval_video: false
