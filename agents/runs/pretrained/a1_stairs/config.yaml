@@ -1,7 +1,11 @@
 format_version: 3
 env: QuadrupedEnv-v0
 env_args:
+  odometry: true
+  rotors_on_links: 0.5
   catch_rate: 0.6
+  start_seconds: 0.08
+  corner_practice: 0.2
   push_practice: 3
   push_growth: 1.5
   gyro_bias: 0.03
@@ -17,15 +21,18 @@ env_args:
     bounce: -0.3
     wobble: -0.02
     tilt: -0.5
-    height: -3.0
+    height: -6.0
     effort: -0.3
     action_size: -0.03
     action_change: -0.05
     fidget: -0.5
     collision: -0.3
-    alive: 0.5
+    alive: 2.0
     shortfall: -0.3
     turn_shortfall: -0.3
+    belly: -12.0
+    overspeed: -0.5
+  physics: mujoco
   urdf: pybullet_data/a1/a1.urdf
   forward:
   - 1
@@ -115,15 +122,16 @@ env_args:
   - flat
   - stairs
   - stairs
+  - stairs
   steered: 0.9
   growth: 0.4
-  stair_height: 0.45
+  stair_height: 0.48
   stair_depth: 0.75
   lead_seconds: 0.015
   sweep_lead: 0.09
   action_scale: 0.7
-  physics: mujoco
   held: {}
+  extra_joints: {}
   loops: {}
   passive: {}
   scale: 1.0
@@ -170,7 +178,7 @@ env_args:
   height_range:
   - -0.15
   - 0.05
-  controller: robot/controller-bd547e19be77eff5.json
+  controller: robot/controller-72564072e5ef83c5.json
   limit_targets: true
   ramp_seconds: 0.3
   dead_zone: 0.05
@@ -185,13 +193,13 @@ env_args:
 applied_skill: stairs
 max_length: 1000
 train_length: null
-steps: 6000000
+steps: 5000000
 num_agents: 128
-seed: 201
+seed: 205
 use_gpu: false
 checkpoint_seconds: 60.0
 keep_checkpoints: 5
-worker_timeout: 600.0
+worker_timeout: 60.0
 weight_summaries:
   all: .*
   policy: .*/policy/.*
@@ -206,7 +214,7 @@ value_layers:
 - 128
 gru_units: null
 activation: elu
-frame_stack: 3
+frame_stack: 2
 value_frames: 1
 policy_inputs:
 - sensors
@@ -242,7 +250,8 @@ update_steps: 4096
 rollout_length: 32
 normalize_observ: when_acting
 reward_shift: 0.0
-fall_cost: 20.0
+fall_cost: 40.0
+fall_cost_from: 0.0
 normalize_reward: return
 reward_scale: 1.0
 discount: 0.985
@@ -250,7 +259,7 @@ gae_lambda: 0.92
 value_target: lambda
 time_limit: bootstrap
 average_over: steps
-minibatch_size: 512
+minibatch_size: 1024
 minibatch_order: shuffled
 mirror: true
 objective: clipped
@@ -263,10 +272,10 @@ entropy_coef: 0.0
 value_loss: squared
 value_buckets: 64
 value_bucket_width: 1.0
-policy_optimizer: AdamOptimizer
-value_optimizer: AdamOptimizer
-policy_lr: 0.0005
-value_lr: 0.0005
+policy_optimizer: SoapOptimizer
+value_optimizer: SoapOptimizer
+policy_lr: 0.0007
+value_lr: 0.0007
 lr_schedule: linear
 update_epochs_policy: 2
 update_epochs_value: 2
@@ -289,6 +298,6 @@ simulator_horizon: 16
 simulator_updates: 20
 eval_episodes: 8
 eval_temperature: 0.0
-eval_share: 0.005
+eval_share: 0.03
 eval_every: null
 eval_video: false
