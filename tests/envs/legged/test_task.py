@@ -15,7 +15,7 @@ from envs.legged.fitting.fit import fit
 from envs.legged.physics import Placement
 from envs.legged.physics.bullet_ground import Ground
 from envs.legged.physics.terrain import TOP_LEVEL, Terrain, make_surface
-from envs.legged.rewards import belly
+from envs.legged.rewards import belly, rolled
 from envs.legged.robot.arguments import PER_JOINT
 from envs.legged.tasks.arguments import QuadrupedArguments
 from envs.legged.tasks.curriculum import LevelJudge
@@ -230,6 +230,12 @@ def test_a_belly_is_charged_near_a_steps_edge_and_not_over_level_ground():
     assert heights == pytest.approx([0.3, 0.3 - 0.18], abs=0.005)
     step = SimpleNamespace(belly_height=np.array(heights), standing_height=0.3)
     assert belly(step) == pytest.approx([0, (1 - 0.12 / 0.195) ** 2], abs=0.01)
+
+
+def test_a_roll_off_the_back_is_paid_by_its_angle_to_either_side():
+    rolls = np.radians([0, 9, -9, 90, 180])
+    gravity = np.stack([0 * rolls, np.sin(rolls), np.cos(rolls)], axis=1)
+    assert rolled(SimpleNamespace(gravity=gravity)) == pytest.approx([0, 0.05, 0.05, 0.5, 1])
 
 
 @pytest.mark.parametrize("result", ["None", "step.angles", "float('nan')"])
