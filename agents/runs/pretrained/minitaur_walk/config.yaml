@@ -1,6 +1,35 @@
-format_version: 2
+format_version: 3
 env: QuadrupedEnv-v0
 env_args:
+  odometry: true
+  rotors_on_links: 0.5
+  catch_rate: 0
+  start_seconds: 0.08
+  corner_practice: 0
+  push_practice: 1
+  push_growth: 1
+  gyro_bias: 0
+  imu_tilt: 0
+  backlash: 0
+  extra_friction: 0
+  reward_weights:
+    velocity: 1.5
+    turning: 1.5
+    footfall: 0.5
+    clearance: -0.4
+    slip: -0.2
+    bounce: -1.0
+    wobble: -0.01
+    tilt: -2.0
+    height: -5.0
+    effort: -0.3
+    action_size: -0.03
+    action_change: -0.05
+    fidget: -0.5
+    collision: -0.5
+    shortfall: -0.4
+    turn_shortfall: 0.0
+    overspeed: 0.0
   urdf: pybullet_data/quadruped/minitaur_rainbow_dash.urdf
   forward:
   - 1
@@ -113,53 +142,19 @@ env_args:
   payload:
   - 0
   - 1.9
-  reward_weights:
-    velocity: 1.5
-    turning: 1.5
-    footfall: 0.5
-    clearance: -0.4
-    slip: -0.2
-    bounce: -1.0
-    wobble: -0.01
-    tilt: -2.0
-    height: -5.0
-    effort: -0.3
-    action_size: -0.03
-    action_change: -0.05
-    fidget: -0.5
-    collision: -0.5
-    shortfall: -0.4
   held: {}
+  extra_joints: {}
   scale: 1.0
   mass: null
   torque_fade: 0.55
   servos: false
-  controller: robot/controller-c7947796a9af5c5a.json
   control_period: 0.02
-  limit_targets: true
-  lead_seconds: 0.0
-  ramp_seconds: 0.3
-  dead_zone: 0.05
-  settle_seconds: 0.5
-  catch_rate: 0.0
-  commands: random
-  full_stick: 0.15
-  quickening: 0.0
-  gaits: []
-  frequency_range:
-  - 0.75
-  - 1.15
-  height_range:
-  - -0.15
-  - 0.05
-  styles: random
-  sees_ground: false
-  dropout: 0.05
-  self_collision: false
-  growth: 0.0
-  first_speed: 1.0
-  steered: 0.0
-  reward_file: null
+  terrains:
+  - flat
+  bump_height: 0.125
+  stair_height: 0.15
+  stair_depth: 0.75
+  slope: 15.0
   friction:
   - 0.5
   - 1.25
@@ -184,20 +179,40 @@ env_args:
   push_interval:
   - 4.0
   - 9.0
-  terrains:
-  - flat
-  bump_height: 0.125
-  stair_height: 0.15
-  stair_depth: 0.75
-  slope: 15.0
   physics: pybullet
   mjcf: null
-  push_practice: 1.0
+  mujoco_substeps: null
+  self_collision: false
+  lead_seconds: 0.0
+  quickening: 0.0
+  gaits: []
+  frequency_range:
+  - 0.75
+  - 1.15
+  height_range:
+  - -0.15
+  - 0.05
+  controller: robot/controller-2e9dbd4baa4e7c93.json
+  limit_targets: true
+  ramp_seconds: 0.3
+  dead_zone: 0.05
+  settle_seconds: 0.5
+  hold_heading: true
+  sees_ground: false
+  commands: random
+  full_stick: 0.15
+  styles: random
+  steered: 0.0
+  dropout: 0.05
+  growth: 0.0
+  first_speed: 1.0
+  reward_file: null
+applied_skill: null
 max_length: 1000
 train_length: null
 steps: 1200000
 num_agents: 16
-seed: 101
+seed: 201
 use_gpu: false
 checkpoint_seconds: 60.0
 keep_checkpoints: 5
@@ -217,8 +232,10 @@ value_layers:
 gru_units: null
 activation: elu
 frame_stack: 1
+value_frames: null
 policy_inputs:
 - sensors
+estimate: null
 scale_observ: statistics
 conv_filters:
 - 16
@@ -247,6 +264,8 @@ update_steps: 4096
 rollout_length: 256
 normalize_observ: when_acting
 reward_shift: 0.0
+fall_cost: 0.0
+fall_cost_from: 0.0
 normalize_reward: return
 reward_scale: 1.0
 discount: 0.97
@@ -254,7 +273,7 @@ gae_lambda: 0.92
 value_target: lambda
 time_limit: bootstrap
 average_over: steps
-minibatch_size: 512
+minibatch_size: 1024
 minibatch_order: shuffled
 mirror: true
 objective: clipped
@@ -267,10 +286,10 @@ entropy_coef: 0.0
 value_loss: squared
 value_buckets: 64
 value_bucket_width: 1.0
-policy_optimizer: AdamOptimizer
-value_optimizer: AdamOptimizer
-policy_lr: 0.0006
-value_lr: 0.0006
+policy_optimizer: SoapOptimizer
+value_optimizer: SoapOptimizer
+policy_lr: 0.0008
+value_lr: 0.0008
 lr_schedule: linear
 update_epochs_policy: 4
 update_epochs_value: 4
