@@ -164,7 +164,7 @@ def getup(robot: Walker) -> Walker:
         substeps=math.ceil(1.5 * robot.substeps),
         task="GettingUpEnv-v0",
         settings={
-            "steps": 3e6,
+            "steps": 4e6,
             "train_length": 175,  # Standing on teaches little.
             "eval_episodes": 4,
             "learning_rate": 4e-4,  # Correlated noise makes each update move the policy further.
@@ -182,7 +182,7 @@ def getup(robot: Walker) -> Walker:
             "terrains": ["flat"],
             "push_speed": 0,
             "catch_rate": 0,
-            "target_speed": 5.5,
+            "target_speed": 5,
             "action_scale": 0.7,
         },
         weights={

@@ -131,8 +131,9 @@ def wanted_terms(given: ControllerArguments) -> list[str]:
         misses = () if given.servos else ("angle_miss", "speed")
         return ["gyro", "gravity_miss", "heading", *misses, "action", "clip"]
     if isinstance(given, RecoveryArguments):
-        targets = ["target"] if given.servos or given.target_speed else []
-        return ["gyro", "gravity", *joints, *targets, "action", "rising"]
+        # A policy that sees its last action learns to undo the correlated noise, and then chatters.
+        past = "target" if given.servos or given.target_speed else "action"
+        return ["gyro", "gravity", *joints, past, "rising"]
     clock = ("sine", "cosine", "style") if given.gaits else ("clock",)
     more = ["scan"] * given.sees_ground + ["odometry"] * (given.odometry and not given.servos)
     return ["gyro", "gravity", *joints, "action", "command", *clock, *more]

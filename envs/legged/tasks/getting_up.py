@@ -1,6 +1,6 @@
 """Robots that were dropped on any side get up and stand. An episode never ends early.
 
-The policy sees the gyro, gravity, the joints, its last action and how long it has been upright.
+The policy sees the gyro, gravity, the joints, their targets and how long it has been upright.
 Its action moves the joints on from where they are. The reward pays for standing in the pose.
 """
 
