@@ -1,7 +1,11 @@
 format_version: 3
 env: QuadrupedEnv-v0
 env_args:
+  odometry: true
+  rotors_on_links: 0.5
   catch_rate: 0.6
+  start_seconds: 0.08
+  corner_practice: 0.2
   push_practice: 3
   push_growth: 3
   gyro_bias: 0.03
@@ -23,10 +27,12 @@ env_args:
     action_change: -0.03
     fidget: -0.5
     collision: -0.5
-    alive: 0.5
+    alive: 1.5
     shortfall: -0.5
     turn_shortfall: -0.5
-    saturation: -0.15
+    saturation: -0.3
+    overspeed: -0.8
+  physics: mujoco
   urdf: pybullet_data/a1/a1.urdf
   forward:
   - 1
@@ -100,7 +106,7 @@ env_args:
   - 0.078
   substeps: 3
   leg_length: 0.4
-  step_height: 0.0918
+  step_height: 0.0748
   step_frequency: 3.1
   load_shift: 1.1
   max_command:
@@ -119,8 +125,8 @@ env_args:
   lead_seconds: 0.02
   sweep_lead: 0.17
   action_scale: 0.6
-  physics: mujoco
   held: {}
+  extra_joints: {}
   loops: {}
   passive: {}
   scale: 1.0
@@ -170,7 +176,7 @@ env_args:
   height_range:
   - -0.15
   - 0.05
-  controller: robot/controller-03fcf34a9c67a79b.json
+  controller: robot/controller-8364318f8a4ff8fb.json
   limit_targets: true
   dead_zone: 0.05
   hold_heading: true
@@ -184,13 +190,13 @@ env_args:
 applied_skill: run
 max_length: 1000
 train_length: null
-steps: 5000000
+steps: 3500000
 num_agents: 128
-seed: 201
+seed: 205
 use_gpu: false
 checkpoint_seconds: 60.0
 keep_checkpoints: 5
-worker_timeout: 600.0
+worker_timeout: 60.0
 weight_summaries:
   all: .*
   policy: .*/policy/.*
@@ -205,7 +211,7 @@ value_layers:
 - 128
 gru_units: null
 activation: elu
-frame_stack: 3
+frame_stack: 2
 value_frames: 1
 policy_inputs:
 - sensors
@@ -241,7 +247,8 @@ update_steps: 4096
 rollout_length: 32
 normalize_observ: when_acting
 reward_shift: 0.0
-fall_cost: 20.0
+fall_cost: 40.0
+fall_cost_from: 0.0
 normalize_reward: return
 reward_scale: 1.0
 discount: 0.985
@@ -249,7 +256,7 @@ gae_lambda: 0.92
 value_target: lambda
 time_limit: bootstrap
 average_over: steps
-minibatch_size: 512
+minibatch_size: 1024
 minibatch_order: shuffled
 mirror: true
 objective: clipped
@@ -262,10 +269,10 @@ entropy_coef: 0.0
 value_loss: squared
 value_buckets: 64
 value_bucket_width: 1.0
-policy_optimizer: AdamOptimizer
-value_optimizer: AdamOptimizer
-policy_lr: 0.0006
-value_lr: 0.0006
+policy_optimizer: SoapOptimizer
+value_optimizer: SoapOptimizer
+policy_lr: 0.0007
+value_lr: 0.0007
 lr_schedule: linear
 update_epochs_policy: 2
 update_epochs_value: 2
@@ -288,6 +295,6 @@ simulator_horizon: 16
 simulator_updates: 20
 eval_episodes: 8
 eval_temperature: 0.0
-eval_share: 0.005
+eval_share: 0.03
 eval_every: null
 eval_video: false
