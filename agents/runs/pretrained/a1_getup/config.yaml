@@ -130,7 +130,7 @@ env_args:
   - 180
   terrains:
   - flat
-  target_speed: 5.5
+  target_speed: 5
   action_scale: 0.7
   held: {}
   extra_joints: {}
@@ -183,7 +183,7 @@ env_args:
   height_range:
   - -0.15
   - 0.05
-  controller: robot/controller-9e5f9e63357dae55.json
+  controller: robot/controller-2c4471dd4875a724.json
   limit_targets: true
   ramp_seconds: 0.3
   dead_zone: 0.05
@@ -202,9 +202,9 @@ env_args:
 applied_skill: getup
 max_length: 1000
 train_length: 175
-steps: 3000000
+steps: 4000000
 num_agents: 128
-seed: 205
+seed: 206
 use_gpu: false
 checkpoint_seconds: 60.0
 keep_checkpoints: 5
