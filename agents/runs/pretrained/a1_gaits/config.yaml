@@ -1,7 +1,11 @@
 format_version: 3
 env: QuadrupedEnv-v0
 env_args:
+  odometry: true
+  rotors_on_links: 0.5
   catch_rate: 0.6
+  start_seconds: 0.08
+  corner_practice: 0.2
   push_practice: 3
   push_growth: 2
   gyro_bias: 0.03
@@ -26,7 +30,9 @@ env_args:
     shortfall: -0.5
     turn_shortfall: -1.0
     timing: 1.5
+    overspeed: -1.5
     footfall: 0.0
+  physics: mujoco
   urdf: pybullet_data/a1/a1.urdf
   forward:
   - 1
@@ -124,8 +130,8 @@ env_args:
   - 0
   lead_seconds: 0.015
   sweep_lead: 0.12
-  physics: mujoco
   held: {}
+  extra_joints: {}
   loops: {}
   passive: {}
   scale: 1.0
@@ -169,7 +175,7 @@ env_args:
   gait: null
   turn_stride: 1.0
   quickening: 0.0
-  controller: robot/controller-204225dfc139e47b.json
+  controller: robot/controller-2878312d79f42437.json
   action_scale: 0.5
   limit_targets: true
   ramp_seconds: 0.3
@@ -188,13 +194,13 @@ env_args:
 applied_skill: gaits
 max_length: 1000
 train_length: null
-steps: 5000000
+steps: 3000000
 num_agents: 128
-seed: 201
+seed: 205
 use_gpu: false
 checkpoint_seconds: 60.0
 keep_checkpoints: 5
-worker_timeout: 600.0
+worker_timeout: 60.0
 weight_summaries:
   all: .*
   policy: .*/policy/.*
@@ -209,7 +215,7 @@ value_layers:
 - 128
 gru_units: null
 activation: elu
-frame_stack: 3
+frame_stack: 2
 value_frames: 1
 policy_inputs:
 - sensors
@@ -245,7 +251,8 @@ update_steps: 4096
 rollout_length: 32
 normalize_observ: when_acting
 reward_shift: 0.0
-fall_cost: 20.0
+fall_cost: 40.0
+fall_cost_from: 0.0
 normalize_reward: return
 reward_scale: 1.0
 discount: 0.985
@@ -253,7 +260,7 @@ gae_lambda: 0.92
 value_target: lambda
 time_limit: bootstrap
 average_over: steps
-minibatch_size: 512
+minibatch_size: 1024
 minibatch_order: shuffled
 mirror: true
 objective: clipped
@@ -266,10 +273,10 @@ entropy_coef: 0.0
 value_loss: squared
 value_buckets: 64
 value_bucket_width: 1.0
-policy_optimizer: AdamOptimizer
-value_optimizer: AdamOptimizer
-policy_lr: 0.0004
-value_lr: 0.0004
+policy_optimizer: SoapOptimizer
+value_optimizer: SoapOptimizer
+policy_lr: 0.0006
+value_lr: 0.0006
 lr_schedule: linear
 update_epochs_policy: 2
 update_epochs_value: 2
@@ -292,6 +299,6 @@ simulator_horizon: 16
 simulator_updates: 20
 eval_episodes: 8
 eval_temperature: 0.0
-eval_share: 0.005
+eval_share: 0.03
 eval_every: null
 eval_video: false

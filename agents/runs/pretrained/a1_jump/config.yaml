@@ -1,7 +1,11 @@
 format_version: 3
 env: MimicEnv-v0
 env_args:
+  odometry: true
+  rotors_on_links: 0.5
   catch_rate: 0.6
+  start_seconds: 0.08
+  corner_practice: 0.2
   push_practice: 3
   push_growth: 1.5
   gyro_bias: 0.03
@@ -21,6 +25,7 @@ env_args:
     clip_velocity: 0.7
     clip_spin: 0.2
     clip_contacts: 0.2
+  physics: mujoco
   urdf: pybullet_data/a1/a1.urdf
   forward:
   - 1
@@ -107,7 +112,6 @@ env_args:
   - 3.1
   terrains:
   - flat
-  physics: mujoco
   action_scale: 0.8
   clip:
   - time: 0.5
@@ -241,7 +245,7 @@ env_args:
   height_range:
   - -0.15
   - 0.05
-  controller: robot/controller-e21b91f56c84950f.json
+  controller: robot/controller-f872c618f9b2b9dc.json
   limit_targets: true
   ramp_seconds: 0.3
   dead_zone: 0.05
@@ -259,9 +263,9 @@ env_args:
 applied_skill: clip
 max_length: 10000
 train_length: 300
-steps: 2000000
+steps: 1500000
 num_agents: 128
-seed: 201
+seed: 203
 use_gpu: false
 checkpoint_seconds: 60.0
 keep_checkpoints: 5
@@ -325,7 +329,7 @@ gae_lambda: 0.92
 value_target: lambda
 time_limit: bootstrap
 average_over: steps
-minibatch_size: 512
+minibatch_size: 1024
 minibatch_order: shuffled
 mirror: false
 objective: clipped
@@ -338,10 +342,10 @@ entropy_coef: 0.0
 value_loss: squared
 value_buckets: 64
 value_bucket_width: 1.0
-policy_optimizer: AdamOptimizer
-value_optimizer: AdamOptimizer
-policy_lr: 0.0005
-value_lr: 0.0005
+policy_optimizer: SoapOptimizer
+value_optimizer: SoapOptimizer
+policy_lr: 0.0007
+value_lr: 0.0007
 lr_schedule: linear
 update_epochs_policy: 3
 update_epochs_value: 3
