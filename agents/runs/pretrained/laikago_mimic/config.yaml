@@ -1,7 +1,11 @@
 format_version: 3
 env: MimicEnv-v0
 env_args:
+  odometry: true
+  rotors_on_links: 0.5
   catch_rate: 0.6
+  start_seconds: 0.08
+  corner_practice: 0.2
   push_practice: 3
   push_growth: 1.5
   gyro_bias: 0.03
@@ -176,7 +180,7 @@ env_args:
   height_range:
   - -0.15
   - 0.05
-  controller: robot/controller-fe59df232f886586.json
+  controller: robot/controller-acd49af517b13271.json
   action_scale: 0.5
   limit_targets: true
   ramp_seconds: 0.3
@@ -195,9 +199,9 @@ env_args:
 applied_skill: clip
 max_length: 10000
 train_length: 300
-steps: 2000000
+steps: 1500000
 num_agents: 128
-seed: 201
+seed: 203
 use_gpu: false
 checkpoint_seconds: 60.0
 keep_checkpoints: 5
@@ -261,7 +265,7 @@ gae_lambda: 0.92
 value_target: lambda
 time_limit: bootstrap
 average_over: steps
-minibatch_size: 512
+minibatch_size: 1024
 minibatch_order: shuffled
 mirror: false
 objective: clipped
@@ -274,10 +278,10 @@ entropy_coef: 0.0
 value_loss: squared
 value_buckets: 64
 value_bucket_width: 1.0
-policy_optimizer: AdamOptimizer
-value_optimizer: AdamOptimizer
-policy_lr: 0.0005
-value_lr: 0.0005
+policy_optimizer: SoapOptimizer
+value_optimizer: SoapOptimizer
+policy_lr: 0.0007
+value_lr: 0.0007
 lr_schedule: linear
 update_epochs_policy: 3
 update_epochs_value: 3
