@@ -24,7 +24,10 @@ _PLAINER_REASONS = {
 
 @dataclasses.dataclass(frozen=True)
 class Structural:
-    """Marks a setting that shapes the checkpoint, so that a resumed run cannot change it."""
+    """Marks a setting that shapes the checkpoint, so that a resumed run cannot change it.
+
+    Fine-tuning takes it over from the parent, and likewise a task's argument with this mark.
+    """
 
 
 @dataclasses.dataclass(frozen=True)

@@ -118,7 +118,8 @@ def test_fine_tuning_a_quadruped_says_that_its_motors_are_now_real(tmp_path, cap
         run_command("train", "--config=a1_walk", *flags, "--noenv_processes", "--set", *tiny) == 0
     )
     assert "quadruped had another torque_fade, rotor_inertia," in caplog.text
-    assert open_run(tmp_path / "t-a1_walk").config.env_args["torque_fade"] > 0
+    arguments = open_run(tmp_path / "t-a1_walk").config.env_args
+    assert arguments["torque_fade"] > 0 and not arguments["odometry"]
 
 
 def test_the_export_opens():

@@ -1,6 +1,7 @@
 """Starts a new run from another's networks and normalizers."""
 
 import os
+from typing import Any
 
 import numpy as np
 from absl import logging
@@ -9,8 +10,11 @@ from agents.runs.checkpoints import Checkpoint
 from agents.runs.opening import open_policy
 from configs import Config, idle, kept_files
 from configs.built_in import NETWORKS
+from configs.kinds import Structural
 from configs.schema import env_name, with_inherited
 from configs.sections import SimulatorSettings
+from envs.our_tasks import OUR_TASKS
+from envs.registry import declarations
 
 # They shape parts of a checkpoint that a fine-tuned run does not take over.
 _BEGUN_ANEW = ("policy_optimizer", "value_optimizer", *SimulatorSettings.model_fields)
@@ -30,10 +34,11 @@ def starting_from(
     differing = run.config.structural_changes(config)
     taken = {key: getattr(run.config, key) for key in differing if key not in not_taken}
     run.require_same_structure(config, ignore=(*anew, *taken))
-    if taken:
-        listed = ", ".join(f"{key}={value}" for key, value in taken.items())
+    arguments = _taken_arguments(run.config, config)
+    if named := taken | {f"env_args.{name}": value for name, value in arguments.items()}:
+        listed = ", ".join(f"{key}={value}" for key, value in named.items())
         logging.info("Using %s, as %s did.", listed, source)
-        config = with_inherited(config, taken)
+        config = with_inherited(config, taken | {"env_args": {**config.env_args, **arguments}})
     idle.warn_if_given(config, ["init_mean_factor"], "with --init_from")
     arrays = {
         name: array
@@ -46,6 +51,20 @@ def starting_from(
     # A level means nothing in another environment's curriculum.
     levels = saved.levels if env_name(config.env) == env_name(run.config.env) else ()
     return config, Checkpoint(0, arrays, saved.spaces, levels=levels, parent=parent)
+
+
+def _taken_arguments(parent: Config, config: Config) -> dict[str, Any]:
+    """The parent's arguments that decide what its networks see, unless the user chose others."""
+    is_ours = env_name(config.env) in OUR_TASKS and env_name(parent.env) == env_name(config.env)
+    declared = declarations(config.env)[0] if is_ours else None
+    return {
+        name: theirs
+        for name, field in (declared.model_fields if declared else {}).items()
+        if Structural() in field.metadata
+        and config.sources.get(("env_args", name)) != "user"
+        and (theirs := parent.env_args.get(name, field.default))
+        != config.env_args.get(name, field.default)
+    }
 
 
 def tell_differences(parent: str, config: Config) -> None:

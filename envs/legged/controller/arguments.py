@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar, Self
 
 import pydantic
 
+from configs.kinds import Structural
 from envs.arguments import Flag, Needs, NonNegative, Number, Positive, PositiveRange, Range
 from envs.legged.controller.gaits import Gait, gait_for, gaits_for
 from envs.legged.robot.arguments import LISTED, ConditionArguments, Role
@@ -73,7 +74,7 @@ class ControllerArguments(GaitArguments):
     hold_heading: Annotated[Flag, Role.APART] = True
     sees_ground: Annotated[Flag, Role.LAYOUT] = False
     # Whether the policy sees the velocity that the legs on the ground give the trunk.
-    odometry: Annotated[Flag, Role.LAYOUT, WALKING] = False
+    odometry: Annotated[Flag, Role.LAYOUT, Structural(), WALKING] = False
     start_seconds: Annotated[Positive, pydantic.Field(le=5), WALKING] = 0.2  # To start the legs.
 
 
@@ -84,4 +85,4 @@ class RecoveryArguments(ControllerArguments):
 
     pull: Positive = 0.6  # The most radians by which an upright robot's targets lean to the pose.
     # The most rad/s at which the targets move.
-    target_speed: Annotated[Positive | None, Role.LAYOUT] = None
+    target_speed: Annotated[Positive | None, Role.LAYOUT, Structural()] = None
