@@ -84,7 +84,7 @@ def test_every_case_is_a_task_that_can_be_made(name):
     ("name", "case", "figure", "harm"),
     [
         ("a1_getup", "Dropped on its back", "stayed_down", "motor_strength=0.05"),
-        ("a1_stairs", "Stairs of 12 cm", "not_crossed", "stair_depth=5"),
+        ("a1_stairs", "Stairs of 12.8 cm", "not_crossed", "stair_depth=5"),
         ("a1_gaits", "Pace", "off_beat", "lead_seconds=0.15"),
     ],
 )

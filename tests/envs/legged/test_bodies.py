@@ -145,7 +145,7 @@ def test_a_biped_with_slow_stiff_motors_crouches_and_takes_smaller_actions(human
 def test_a_bipeds_config_has_its_own_base_and_rewards(humanoid, tmp_path):
     (tmp_path / "robot.yaml").write_text(config_text(humanoid), "utf-8")
     config = configs.load(tmp_path / "robot.yaml")
-    assert (config.steps, config.policy_lr) == (8e6, 3.5e-4)
+    assert (config.steps, config.policy_lr) == (6e6, 7e-4)
     with envs.make(config.env, **dict(config.env_args) | CALM) as env:
         env.reset(seed=0)
         info = env.step(np.zeros(12))[4]
