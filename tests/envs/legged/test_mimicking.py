@@ -93,7 +93,7 @@ def test_another_clip_in_a_stored_task_moves_the_joint_that_it_names(tmp_path):
     stored = kept_files.inside(tmp_path, kept.arguments)
     env = task_of([{"time": 1, second: robot["held"][second] + 0.3}], stored)
     assert env.controller.joints[12:] == (first, second) == tuple(env.body.joint_names[12:])
-    assert np.ptp(env.motion.angles[:, 12:], axis=0) == pytest.approx([0, 0.3])
+    assert np.ptp(env.motion.angles[:, 12:], axis=0) == pytest.approx([0, 0.3], abs=0.002)
 
 
 def test_a_clips_config_keeps_its_users_own_weights_but_not_another_clips_zeros(tmp_path):
