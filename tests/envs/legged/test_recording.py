@@ -13,7 +13,8 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 import envs
-from envs.legged.physics import Placement
+from envs.legged.physics import Placement, bullet_world
+from envs.legged.robot import rotors
 
 FILE = Path(__file__).parents[2] / "data/legged_episodes.npz"
 EPISODES = ("walk", "rough", "run", "gaits", "stairs", "getup", "servos", "biped")
@@ -43,7 +44,11 @@ def replayed(recorded, name, folder):
 
 
 @pytest.mark.parametrize("name", EPISODES)
-def test_an_episode_is_as_recorded(name, tmp_path):
+def test_an_episode_is_as_recorded(name, tmp_path, monkeypatch):
+    # That release's servos crept under load. With its solver and rotors, all else must be alike.
+    monkeypatch.setattr(bullet_world, "GEARED_ITERATIONS", 50)
+    monkeypatch.setattr(rotors, "ON_LINKS_SHARES", (0.03, 0.03))
+    monkeypatch.setattr(rotors, "stand_ins", lambda *_: 0)  # Its gearboxes had the whole rotor too.
     with np.load(FILE) as recorded:
         steps, prefix = replayed(recorded, name, tmp_path), f"{name}/results/"
         results = {k.removeprefix(prefix): recorded[k] for k in recorded if k.startswith(prefix)}
