@@ -2,7 +2,8 @@
 base: _legged
 steps: 6e6
 learning_rate: 7e-4
-fall_cost: 20  # More would make it timid, since it falls often as it learns.
+fall_cost: 80  # A step earns about 3.5.
+fall_cost_from: 0.15  # An earlier cost would make it timid, since it falls often as it learns.
 init_logstd: -1.5
 env_args:
   corner_practice: 0.1
