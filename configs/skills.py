@@ -26,7 +26,7 @@ _SIZES = (
 )
 _PLAIN_CLIP = {"clip_rate": None, "clip_part": None, "clip_signs": [1], "clip_offsets": [0.0]}
 # The terms that a fit weighs beside those in a1_walk.
-_FITTED_TERMS = "alive", "rest", "twist", "crowding", "saturation"
+_FITTED_TERMS = "alive", "rest", "twist", "crowding"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -194,7 +194,6 @@ def getup(robot: Walker) -> Walker:
             "planted": 0.5,
             "pitch": -5,
             "overspeed": 0,
-            "saturation": 0,
             "haste": -0.25,
             "thrash": -0.0006,
             "wobble": -0.005,

@@ -4,4 +4,3 @@ steps: 2e6
 frame_stack: 3
 env_args:
   push_growth: 1.5  # Slow legs cannot catch harder pushes.
-  reward_weights: {saturation: -0.2}  # A servo that is asked for more than it has runs hot.
