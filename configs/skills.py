@@ -214,7 +214,7 @@ def clip(robot: Walker) -> Walker:
         push_speed=_times(robot.push_speed, 0.5),
         task="MimicEnv-v0",
         settings={
-            "steps": 1.2e7 if is_biped else 1.5e6,
+            "steps": 2e7 if is_biped else 1.5e6,
             "max_length": CLIP_STEPS,
             "train_length": 300,
             "mirror": False,
@@ -223,7 +223,9 @@ def clip(robot: Walker) -> Walker:
             "policy_layers": layers,
             "value_layers": [128, 128],
             "update_epochs": 3,
-            "learning_rate": 4e-4 if is_biped else 7e-4,
+            # With SOAP at twice this rate, a G1 fell in most of its dances.
+            "optimizer": "AdamOptimizer" if is_biped else "SoapOptimizer",
+            "learning_rate": 2e-4 if is_biped else 7e-4,
             "init_logstd": -1.4,
             "discount": 0.98,
         },
