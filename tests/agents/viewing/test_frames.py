@@ -8,6 +8,8 @@ from agents.viewing.frames import FrameConverter
 RGB = np.random.default_rng(0).integers(256, size=(7, 9, 3), dtype=np.uint8)
 GREY = RGB[..., [0, 0, 0]]
 RGBA = np.dstack([RGB, np.full((7, 9), 255, np.uint8)])
+INDEXED = Image.fromarray(np.arange(7 * 9, dtype=np.uint8).reshape(7, 9))
+INDEXED.putpalette(RGB.tobytes())  # Pillow's own quantizer may merge colours.
 FORMS = {
     "fractions": (RGB / 255, RGB),
     "half precision": (np.float16(RGB / 255), RGB),
@@ -24,7 +26,7 @@ FORMS = {
     "channels first": (np.moveaxis(RGB, 2, 0), RGB),
     "a list of frames": ([GREY, RGB], RGB),
     "flipped": (RGB[::-1], RGB[::-1]),
-    "an image with a palette": (Image.fromarray(RGB).quantize(256), RGB),
+    "an image with a palette": (INDEXED, RGB),
 }
 
 

@@ -43,12 +43,17 @@ def replayed(recorded, name, folder):
     return steps[2::3]
 
 
+def none_if_geared(body, arguments, *others, usual=rotors.stand_ins):
+    """That release's gearboxes had the whole rotor, and gave none of it up to the links."""
+    return 0 if rotors.is_geared(body, arguments) else usual(body, arguments, *others)
+
+
 @pytest.mark.parametrize("name", EPISODES)
 def test_an_episode_is_as_recorded(name, tmp_path, monkeypatch):
     # That release's servos crept under load. With its solver and rotors, all else must be alike.
     monkeypatch.setattr(bullet_world, "GEARED_ITERATIONS", 50)
     monkeypatch.setattr(rotors, "ON_LINKS_SHARES", (0.03, 0.03))
-    monkeypatch.setattr(rotors, "stand_ins", lambda *_: 0)  # Its gearboxes had the whole rotor too.
+    monkeypatch.setattr(rotors, "stand_ins", none_if_geared)
     with np.load(FILE) as recorded:
         steps, prefix = replayed(recorded, name, tmp_path), f"{name}/results/"
         results = {k.removeprefix(prefix): recorded[k] for k in recorded if k.startswith(prefix)}
