@@ -43,9 +43,9 @@ MINITAUR = ["env=MinitaurBulletEnv-v0", "env_args.pd_control_enabled=true"]
 HOPPER = ["env=HopperBulletEnv-v0"]
 # With these, the `pendulum` preset has the original's defaults.
 ORIGINAL_DEFAULTS = ["max_length=1000", "num_agents=25", *map("=".join, ORIGINAL_WAYS.items())]
-IN_MUJOCO = ["env_args.physics=mujoco"]
-# With these, today's legged configs have the networks of release 3fecc37's quadrupeds.
-ONE_FRAME = ["frame_stack=1", "estimate=null"]
+IN_MUJOCO, IN_PYBULLET = ["env_args.physics=mujoco"], ["env_args.physics=pybullet"]
+# With these, today's legged configs have the networks and optimizer of 3fecc37's quadrupeds.
+AS_RELEASED = ["frame_stack=1", "estimate=null", "optimizer=AdamOptimizer"]
 Lines = Iterator[str]
 
 
@@ -231,15 +231,15 @@ def _legged_speed(config: str, overrides: list[str], **place: Any) -> tuple[floa
 
 
 def legged() -> Lines:
-    """Each takes turns with the release, whose networks it has unless it is the default recipe."""
-    in_graph = [*IN_MUJOCO, *ONE_FRAME, "objective=kl_penalty", "act_in=graph"]
-    ways = {robot: {"MuJoCo": [*IN_MUJOCO, "value_frames=null"]} for robot in ROBOTS.value}
+    """Each takes turns with the release, and learns as it does unless by the default recipe."""
+    in_graph = [*IN_MUJOCO, *AS_RELEASED, "objective=kl_penalty", "act_in=graph"]
+    ways = {robot: {"MuJoCo, with the default recipe": IN_MUJOCO} for robot in ROBOTS.value}
     ways["a1_walk"] = {
-        "MuJoCo": [*IN_MUJOCO, *ONE_FRAME],
+        "MuJoCo": [*IN_MUJOCO, *AS_RELEASED],
         "MuJoCo, in the in-graph loop": in_graph,
         "MuJoCo, with the default recipe": IN_MUJOCO,
-        "PyBullet": ONE_FRAME,
-        "PyBullet, with the default recipe": [],
+        "PyBullet": [*IN_PYBULLET, *AS_RELEASED],
+        "PyBullet, with the default recipe": IN_PYBULLET,
     }
     for config, variants in ways.items():
         theirs, their_memory = _legged_speed(config, [], checkout=RELEASE.value)
