@@ -1,6 +1,6 @@
-"""Trains Hopper with the original agent and with ours, on the same settings, and plots both.
+"""Trains a preset with the original agent and with ours, on the same settings, and plots both.
 
-Usage: python -m benchmarks.same_learning ORIGINAL_PYTHON LOGDIR [SEED ...]
+Usage: python -m benchmarks.same_learning [--config=NAME] ORIGINAL_PYTHON LOGDIR [SEED ...]
 Runs that LOGDIR already holds are not repeated.
 """
 
@@ -8,17 +8,19 @@ import json
 import os
 import re
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
+from absl import app, flags
 from matplotlib.figure import Figure
 
 import agents
 import configs
 from configs.schema import ORIGINAL_WAYS
 
-CONFIG, STEPS, STRETCH = "pybullet_hopper", 250_000, 25_000
+CONFIG = flags.DEFINE_string("config", "pybullet_hopper", "One whose task takes no arguments.")
+STEPS = flags.DEFINE_integer("steps", 250_000, "For each side and seed.")
+STRETCHES = flags.DEFINE_integer("stretches", 10, "Points of a curve. Each must hold an update.")
 SEEDS = ("101", "102", "103")
 # The settings that the original has too. Its defaults for the others are `ORIGINAL_WAYS`.
 SHARED = {
@@ -33,7 +35,8 @@ def original_episodes(config: configs.Config, python: str, log: Path) -> np.ndar
     """Rows of a step and a score."""
     if not log.exists():
         script = str(Path(__file__).with_name("train_original.py"))
-        command = [python, script, str(config.seed), json.dumps(config.model_dump(include=SHARED))]
+        settings = json.dumps(config.model_dump(include=SHARED))
+        command = [python, script, str(config.env), str(config.seed), settings]
         # Importing TensorFlow 2 has set this variable, which would make the original's eager.
         env = os.environ | {"TF2_BEHAVIOR": "0"}
         with log.with_suffix(".stderr").open("w") as errors:
@@ -50,28 +53,30 @@ def our_updates(config: configs.Config, folder: Path) -> np.ndarray:
     return np.array([(row["step"], row["mean_score"]) for row in rows if row["mean_score"]])
 
 
-def curve(points: np.ndarray) -> list[float]:
+def curve(points: np.ndarray, stretch: int) -> list[float]:
     """The mean score in each stretch of steps."""
-    stretches = (points[:, 0] - 1) // STRETCH
-    return [points[stretches == each, 1].mean() for each in range(STEPS // STRETCH)]
+    stretches = (points[:, 0] - 1) // stretch
+    return [points[stretches == each, 1].mean() for each in range(STRETCHES.value)]
 
 
-def main(python: str, logdir: str, *seeds: str) -> None:
+def main(arguments: list[str]) -> None:
+    _, python, logdir, *seeds = arguments
+    stretch = STEPS.value // STRETCHES.value
     figure = Figure((7, 4), dpi=110, layout="constrained")
-    axes = figure.add_subplot(xlabel="Steps", ylabel="Training score", title="Hopper")
+    axes = figure.add_subplot(xlabel="Steps", ylabel="Training score", title=CONFIG.value)
     for seed in seeds or SEEDS:
-        settings = {"steps": STEPS, "eval_episodes": 0, "seed": int(seed)}
-        config = configs.load(CONFIG, ORIGINAL_WAYS | settings)
+        settings = {"steps": STEPS.value, "eval_episodes": 0, "seed": int(seed)}
+        config = configs.load(CONFIG.value, ORIGINAL_WAYS | settings)
         ours = our_updates(config, Path(logdir, f"ours-{seed}"))
         theirs = original_episodes(config, python, Path(logdir, f"original-{seed}.txt"))
         for color, name, points in (("C0", "minitaur-ppo", ours), ("C1", "The original", theirs)):
-            scores = curve(points)
-            axes.plot(np.arange(STRETCH / 2, STEPS, STRETCH), scores, color, label=name)
-            print(f"{name}, seed {seed}: {scores[-1]:.0f} in the last {STRETCH:,} steps")
+            scores = curve(points, stretch)
+            axes.plot((np.arange(len(scores)) + 0.5) * stretch, scores, color, label=name)
+            print(f"{name}, seed {seed}:", *(f"{score:.4g}" for score in scores))
     axes.legend(handles=axes.lines[:2])
     axes.grid(alpha=0.3)
     figure.savefig(Path(logdir, "same-learning.png"))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    app.run(main)
