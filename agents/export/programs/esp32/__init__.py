@@ -47,17 +47,14 @@ def _leg_servo(robot: Deployment, joint: int) -> dict[str, Any]:
     move, angles = _trial_move(robot, joint), body.pose.copy()
     angles[joint] += move
     standing, moved = _leg_points(body, leg, body.pose), _leg_points(body, leg, angles)
-    motion, words = moved[-1] - standing[-1], _SHIFTS
-    if np.linalg.norm(motion) < 0.2 * abs(move) * body.height:  # The axis is near the foot.
-        frame = body.poses(body.pose)[body.joints[joint].child]
-        motion, words = move * frame[:3, :3] @ body.joints[joint].axis, _TURNS
-    axis = np.abs(motion).argmax()
+    shift = moved[-1] - standing[-1]
+    only_turns = np.linalg.norm(shift) < 0.2 * abs(move) * body.height  # The axis is near the foot.
     return {
         "name": body.joint_names[joint],
         "leg": body.legs[leg].replace("_", " "),
         "pose": float(body.pose[joint]),
         "move": move,
-        "effect": words[axis][int(motion[axis] > 0)],
+        "effect": _turn(body, joint, move) if only_turns else _in_words(shift, _SHIFTS),
         "standing": standing.round(3).tolist(),
         "moved": moved.round(3).tolist(),
     }
@@ -66,11 +63,18 @@ def _leg_servo(robot: Deployment, joint: int) -> dict[str, Any]:
 def _extra_servo(robot: Deployment, joint: int) -> dict[str, Any]:
     """A joint outside the legs, which a trick moves."""
     body, move = robot.body, _trial_move(robot, joint)
-    frame = body.poses(body.pose)[body.joints[joint].child]
-    turn = move * frame[:3, :3] @ body.joints[joint].axis
-    axis, name = np.abs(turn).argmax(), body.joint_names[joint]
-    effect = _TURNS[axis][int(turn[axis] > 0)]
+    name, effect = body.joint_names[joint], _turn(body, joint, move)
     return {"name": name, "pose": float(body.pose[joint]), "move": move, "effect": effect}
+
+
+def _turn(body: Body, joint: int, move: float) -> str:
+    frame = body.poses(body.pose)[body.joints[joint].child]
+    return _in_words(move * frame[:3, :3] @ body.joints[joint].axis, _TURNS)
+
+
+def _in_words(motion: np.ndarray, words: tuple[tuple[str, str], ...]) -> str:
+    axis = int(np.abs(motion).argmax())
+    return words[axis][int(motion[axis] > 0)]
 
 
 def _trial_move(robot: Deployment, joint: int) -> float:
