@@ -7,3 +7,4 @@ env_args:
   pd_control_enabled: true
 max_length: 1000
 steps: 3e7
+eval_share: 0.02  # Its run is long enough for twenty evaluations even so.
