@@ -1,4 +1,4 @@
-# Hopper with the usual clipped PPO: rollouts, GAE, minibatches, early stopping
+# The usual clipped PPO, as a base for a task of your own. Hopper learns only to stand with it
 base: _clipped
 env: HopperBulletEnv-v0
 steps: 1e6
