@@ -1,12 +1,22 @@
-format_version: 1
+format_version: 3
 env: MinitaurBulletEnv-v0
 env_args: {}
+applied_skill: null
 max_length: 1000
 train_length: null
-steps: 500000
+steps: 600000
 num_agents: 8
-seed: 1
+seed: 203
+use_gpu: false
+checkpoint_seconds: 60.0
+keep_checkpoints: 5
+worker_timeout: 60.0
+weight_summaries:
+  all: .*
+  policy: .*/policy/.*
+  value: .*/value/.*
 network: forward
+network_args: {}
 policy_layers:
 - 128
 - 128
@@ -16,19 +26,39 @@ value_layers:
 gru_units: null
 activation: relu
 frame_stack: 1
+value_frames: null
+policy_inputs: null
+estimate: null
+scale_observ: statistics
+conv_filters:
+- 16
+- 32
+- 32
+conv_kernels:
+- 4
+- 3
+- 3
+conv_strides:
+- 2
+- 2
+- 2
+image_features: 128
 init_mean_factor: 0.01
 init_logstd: -0.7
 action_squash: mean
 temperature: 1.0
-eval_temperature: 0.0
 noise_correlation: 0.0
 sde_every: null
 collect: rollouts
+act_in: auto
 update_every: 25
+surplus_episodes: keep
 update_steps: 4096
 rollout_length: 256
 normalize_observ: when_acting
 reward_shift: 0.0
+fall_cost: 12.0
+fall_cost_from: 0.0
 normalize_reward: return
 reward_scale: 1.0
 discount: 0.985
@@ -36,13 +66,15 @@ gae_lambda: 0.92
 value_target: lambda
 time_limit: bootstrap
 average_over: steps
+minibatch_size: 512
+minibatch_order: shuffled
+mirror: true
 objective: clipped
 kl_target: 0.01
 kl_cutoff_factor: 2.0
 kl_cutoff_coef: 1000.0
 kl_init_penalty: 1.0
 clip_ratio: 0.2
-stop_kl: null
 entropy_coef: 0.0
 value_loss: squared
 value_buckets: 64
@@ -54,20 +86,25 @@ value_lr: 0.0004
 lr_schedule: linear
 update_epochs_policy: 10
 update_epochs_value: 10
-minibatch_size: 256
-minibatch_order: shuffled
+stop_kl: null
 shared_optimizer: false
 value_loss_coef: 1.0
 max_grad_norm: 0.5
-use_gpu: false
+simulator: false
+simulator_models: 4
+simulator_layers:
+- 200
+- 200
+- 200
+simulator_lr: 0.001
+simulator_fit_steps: 300
+simulator_noise: 0.0
+simulator_memory: 200000
+simulator_agents: 256
+simulator_horizon: 16
+simulator_updates: 20
 eval_episodes: 4
+eval_temperature: 0.0
 eval_share: 0.02
 eval_every: null
 eval_video: false
-weight_summaries:
-  all: .*
-  policy: .*/policy/.*
-  value: .*/value/.*
-checkpoint_seconds: 60.0
-keep_checkpoints: 5
-worker_timeout: 60.0
