@@ -67,8 +67,9 @@ def main(arguments: list[str]) -> None:
     for seed in seeds or SEEDS:
         settings = {"steps": STEPS.value, "eval_episodes": 0, "seed": int(seed)}
         config = configs.load(CONFIG.value, ORIGINAL_WAYS | settings)
-        ours = our_updates(config, Path(logdir, f"ours-{seed}"))
-        theirs = original_episodes(config, python, Path(logdir, f"original-{seed}.txt"))
+        run = f"{CONFIG.value}-{STEPS.value}-{seed}"
+        ours = our_updates(config, Path(logdir, f"ours-{run}"))
+        theirs = original_episodes(config, python, Path(logdir, f"original-{run}.txt"))
         for color, name, points in (("C0", "minitaur-ppo", ours), ("C1", "The original", theirs)):
             scores = curve(points, stretch)
             axes.plot((np.arange(len(scores)) + 0.5) * stretch, scores, color, label=name)
