@@ -55,6 +55,7 @@ def _identify(arguments: list[str]) -> int:
     from envs.legged.fitting.identification import identify, measured_arguments
     from envs.legged.fitting.log_picture import draw_fit
     from envs.legged.fitting.robot_log import read_log
+    from envs.legged.robot.body import Body
     from envs.legged.tasks.view import LeggedEnv
     from envs.registry import make
 
@@ -65,7 +66,8 @@ def _identify(arguments: list[str]) -> int:
                 f"{FLAGS.config} must be a legged robot's config as minitaur-robot writes them, "
                 "without mjcf."
             )
-    body, given = task.body, task.arguments
+    given = task.arguments.model_copy(update={"extra_joints": {}})  # Only legs are measured.
+    body = Body(given)
     for name, values in gains.items():
         if len(values) not in (1, body.joints_per_leg):
             raise command.UsageError(f"--{name} takes one number, or {body.joints_per_leg}.")

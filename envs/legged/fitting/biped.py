@@ -1,6 +1,6 @@
 """Finds a biped's standing pose: level soles under its centre of mass, and hanging arms."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 from scipy.optimize import linprog
@@ -18,6 +18,7 @@ _LEVEL_ENOUGH = np.radians(3)  # A mesh's few points tilt a level sole by as muc
 # In leg lengths.
 _SHORTEST_SOLE, _LEAST_GAP, _SHORTEST_ARM = 0.15, 0.15, 0.35
 _UPPER_ARM, _FOREARM = (0.0, 0.22, -1.0), (0.6, 0.15, -1.0)  # The left arm's directions.
+_UPPER_BODY = 1 / 3  # The least share of the mass. A heavy head has less.
 _UP = np.array([0.0, 0.0, 1.0])
 
 
@@ -107,6 +108,19 @@ def without_toes(tree: Tree, names: Sequence[str]) -> list[str]:
         if ahead > -up / 2:
             return leg.names[:-1]
     return leg.names
+
+
+def waist(tree: Tree, legs: Collection[str]) -> list[str]:
+    """The free joints that carry no leg, and yet much of the robot's mass."""
+    carried = dict.fromkeys(tree.joints, 0.0)
+    total, bearing = 0.0, {each.name for leg in legs for each in tree.path(tree.joints[leg].child)}
+    for name, link in tree.links.items():
+        total += (kilograms := sum(mass.kilograms for mass in link.masses))
+        for joint in tree.path(name):
+            carried[joint.name] += kilograms
+    free = [tree.joints[name] for name in tree.free_joints() if name not in bearing]
+    turning = [joint.name for joint in free if joint.kind == "turning" and not joint.mimic]
+    return [name for name in turning if carried[name] > _UPPER_BODY * total]
 
 
 def balanced_poses(

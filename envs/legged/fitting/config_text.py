@@ -19,6 +19,7 @@ _COMMENTS = {
     "joints": "From the hip to the foot.",
     "pose": "The standing angles, in radians.",
     "held": "Joints that are held still, at these positions.",
+    "extra_joints": "Those of them that the policy drives, with their motors' gains.",
     "passive": "Joints without motors, which the loops move, with their standing angles.",
     "loops": "Each joins a point of one link to a point of another, in metres.",
     "servos": "The joints report nothing, so the policy does without their angles and speeds.",
@@ -84,6 +85,8 @@ def _yaml(value: Any) -> str:
     """Text is quoted unless it cannot be taken for anything else."""
     if isinstance(value, list):
         return f"[{', '.join(map(_yaml, value))}]"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {_yaml(each)}" for key, each in value.items()) + "}"
     if isinstance(value, bool):
         return str(value).lower()
     if not isinstance(value, str):

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from envs.arguments import check
 from envs.errors import EnvError
 from envs.legged.controller.gaits import LEGS, gait_for
 from envs.legged.description import loops, repairs
@@ -20,6 +21,8 @@ from envs.legged.fitting.rehearsal import Rehearsal, rehearse
 from envs.legged.fitting.stance import Leg, standing_pose
 from envs.legged.robot.arguments import MAX_SUBSTEPS, RobotArguments
 from envs.legged.robot.body import Body, Scale, trunk_axes
+from envs.legged.tasks.arguments import QuadrupedArguments
+from envs.legged.tasks.assumptions import rounded
 
 # Radians by which the legs lean outward, the feet's spread, and a multiple of the physics steps.
 STANCES = ((0.12, 0.1, 1), (0.2, 0.1, 1))
@@ -30,6 +33,7 @@ LOAD_SHIFTS = (1.1, 1.6, 0.6)
 # On one leg, a biped sags about that hip. If it sags far, its feet drift together and it limps.
 HIP_FIRMNESS = (1.0, 1.6, 2.5)
 ABOUT_AS_WELL = 0.6  # Of the time in the air that the feet have in the best pose.
+FIRM_WAIST = 1.5  # Times the legs' largest gains. A softer one sways in time with the steps.
 SLOW_STRIDE = 0.7  # Of the frequency that is usual for the size.
 # Mass over the cube of the leg's length, in kg/m³. The A1 has 200, and a wrong unit 1,000 times
 # more or less.
@@ -95,9 +99,10 @@ def fit(
         **{key: value for key, value in {"scale": scale, "mass": mass}.items() if value},
     }
     if len(limbs) == 2:
+        waist = biped.waist(described, in_legs)
 
         def in_stance(posed: dict[str, Any], length: float) -> Fit:
-            remarks = notes + _held_notes(described, posed, limbs)
+            remarks = notes + _held_notes(described, posed, limbs, waist)
             return _best(
                 candidate
                 for firmness in HIP_FIRMNESS
@@ -105,7 +110,8 @@ def fit(
             )
 
         stances = _stances_on_soles(described, limbs, robot, forward, up)
-        return _tallest(_lower_first_if_slow(itertools.starmap(in_stance, stances)))
+        welded = _tallest(_lower_first_if_slow(itertools.starmap(in_stance, stances)))
+        return _with_waist(welded, waist) if waist else welded
     legs, pose = _stand(linkages.opened, limbs, forward, up)
     leads = [leg.knee_lead(angles) for leg, angles in zip(legs, pose, strict=True)]
     # ROS has x forward. Failing that, most quadrupeds' knees point backward.
@@ -169,15 +175,30 @@ def _placed(
     return placed
 
 
-def _held_notes(described: Tree, robot: dict[str, Any], limbs: list[anatomy.Limb]) -> list[str]:
+def _with_waist(welded: Fit, waist: list[str]) -> Fit:
+    """No motor holds an upper body rigidly. A policy that never felt it give would shake it."""
+    legs = welded.env_args
+    gains = {key: rounded([FIRM_WAIST * max(legs[key])], 2)[0] for key in ("stiffness", "damping")}
+    env_args = legs | {"extra_joints": dict.fromkeys(waist, {} if legs.get("servos") else gains)}
+    body = Body(check(QuadrupedArguments, env_args))
+    # The trunk is now the pelvis alone, which must shift farther to move the whole robot as much.
+    upper, pelvis = (each.kilograms + legs["payload"][1] for each in (body.upper_body, body.trunk))
+    (env_args["centre_shift"],) = rounded([legs["centre_shift"] * upper / pelvis], 2)
+    return dataclasses.replace(welded, env_args=env_args, body=body)
+
+
+def _held_notes(
+    described: Tree, robot: dict[str, Any], limbs: list[anatomy.Limb], waist: Sequence[str] = ()
+) -> list[str]:
     wheels = [joint.name for limb in limbs for joint in limb.end if joint.upper - joint.lower > 6]
     spare = [
         name
         for name in robot["held"]
-        if name not in wheels and described.joints[name].locked_at is None
+        if name not in (*wheels, *waist) and described.joints[name].locked_at is None
     ]
     kinds = {
         "are wheels, and stay locked, so the robot walks on them": wheels,
+        "carry the upper body, so the policy drives them too": waist,
         "belong to no leg, and are held still": spare,
     }
     return [f"These joints {kind}: {', '.join(names)}." for kind, names in kinds.items() if names]

@@ -72,7 +72,7 @@ def _check_names(body: Body, has: np.ndarray, others: list[str]) -> list[str]:
         notes.append(f"The log lacks the legs {', '.join(np.array(body.legs)[~is_logged])}.")
     if unknown := [n for n in others if re.match("(?i)(angle|target|stiffness|damping)_", n)]:
         shown = ", ".join(map(repr, unknown[:3])) + ", ..." * (len(unknown) > 3)
-        notes.append(f"{len(unknown)} columns are of joints that the config lacks: {shown}.")
+        notes.append(f"{len(unknown)} columns are of no leg's joints in the config: {shown}.")
     return notes
 
 

@@ -86,9 +86,9 @@ class Body:
         self._standing = dict(zip(self.joint_names, self.pose, strict=True)) | robot.passive
         self._standing = loops.closed(self.tree, self._standing, self.passive_names)
         self._standing_poses = poses = self.tree.poses(self._standing)
-        self._following = np.eye(len(names))[:, self.driven]  # All joints' turns per driven one's.
+        self.following = np.eye(len(names))[:, self.driven]  # All joints' turns per driven one's.
         if self.tree.loops:
-            self._following[self.passive] = assembly.following(
+            self.following[self.passive] = assembly.following(
                 self.tree, poses, self.joint_names, robot
             )
         every = list(self.tree.joints.values())
@@ -124,6 +124,8 @@ class Body:
         self.whole = Mass.total([self.trunk, *self._limbs])
         self.weight = GRAVITY * self.whole.kilograms
         self.height = float(self.trunk.centre[2] - soles.min())  # Of the trunk's centre of mass.
+        beyond = (self._limbs[link] for link in self.driven[self.leg_joint_count :])
+        self.upper_body = Mass.total([self.trunk, *beyond])  # All but the legs.
 
         self.leg_twins = {leg: _twin(leg, self.legs) for leg in self.legs}
         self._twin_legs = [self.legs.index(twin) for twin in self.leg_twins.values()]
@@ -137,8 +139,9 @@ class Body:
         )
         # These turn the other way than their twins in a mirrored motion.
         self.negated_joints = {names[joint] for joint in np.flatnonzero(self._twin_alignment < 0)}
-        # The joints that roll or twist a leg, and do not swing it forward.
-        self.sideways_joints: list[int] = np.flatnonzero(np.abs(self._axes[:, 1]) < 0.7).tolist()
+        # The joints that swing no leg forward: they roll or twist one, or belong to none.
+        swings = self.padded(np.abs(self._axes[: self.leg_joint_count, 1])) >= 0.7
+        self.sideways_joints: list[int] = np.flatnonzero(~swings).tolist()
 
     @property
     def can_step_sideways(self) -> bool:
@@ -179,13 +182,13 @@ class Body:
         own = slice(leg * self.joints_per_leg, (leg + 1) * self.joints_per_leg)
         path = self._paths[self.bearing[leg][0]]
         levers = np.cross(self._all_axes[path], self.feet[leg] - self._all_origins[path])
-        return (self._following[path, own].T @ levers).T
+        return (self.following[path, own].T @ levers).T
 
     def passive_at(self, angles: Sequence[float] | np.ndarray) -> list[float]:
         """The passive joints' angles that close the loops when the driven ones have these."""
         if not self.passive:
             return []
-        guess = self._following @ (angles - self.pose)
+        guess = self.following @ (angles - self.pose)
         start = {name: self._standing[name] + guess[i] for i, name in enumerate(self.tree.joints)}
         found = loops.closed(self.tree, start, self.passive_names)
         return [found[name] for name in self.passive_names]
@@ -216,17 +219,18 @@ class Body:
         borne = [-self.jacobian(leg)[2] * self.weight / count for leg in range(count)]
         torques = self.padded(np.concatenate(borne))
         for index, limb in enumerate(self._limbs):
-            rises = self._motion(limb.centre, index)[2, 6:] @ self._following
+            rises = self._motion(limb.centre, index)[2, 6:] @ self.following
             torques += GRAVITY * limb.kilograms * rises
         return torques
 
+    def carried(self, joint: int) -> Mass:
+        """The links beyond a joint."""
+        pairs = zip(self._limbs, self._paths, strict=True)
+        return Mass.total([limb for limb, path in pairs if self.driven[joint] in path])
+
     def leverage(self, joint: int) -> float:
         """The torque that the links beyond a joint would put on it if they were held out level."""
-        link = self.driven[joint]
-        carried = [
-            limb for limb, path in zip(self._limbs, self._paths, strict=True) if link in path
-        ]
-        mass = Mass.total(carried)
+        mass = self.carried(joint)
         lever = np.linalg.norm(mass.centre - self._origins[joint])
         return float(GRAVITY * mass.kilograms * lever)
 
@@ -255,10 +259,11 @@ class Body:
 
     def asymmetry(self) -> str | None:
         """Why the robot's left is not the mirror image of its right, if it is not."""
-        if len(self.joints) > self.leg_joint_count:
-            return "its extra joints have no twins"
         tolerance = 0.06 * self.height
         middle = np.array([0, self.feet[:, 1].mean(), 0])
+        extras = range(self.leg_joint_count, len(self.joints))  # Each must be its own twin.
+        if any(abs(self.carried(each).centre[1] - middle[1]) > tolerance for each in extras):
+            return "one of its extra joints lies to one side"
         feet = self.feet - middle
         if np.abs(feet[self._twin_legs] * LEFT_TO_RIGHT - feet).max() > tolerance:
             return "its left and right feet do not stand alike"

@@ -47,7 +47,8 @@ class LeggedEnv(BulletEnv):
         self.batch = self._batch_class(definition, 1)
         self._drawing = Drawing(body, arguments)
         size = max(arguments.leg_length, float(np.ptp(body.feet, axis=0).max()))
-        size = max(size, body.height) if body.has_soles else size
+        self._chest_height = body.height + float(body.upper_body.centre[2] - body.trunk.centre[2])
+        size = max(size, self._chest_height) if body.has_soles else size
         self.camera = Camera(distance=2.6 * size, yaw=35, pitch=-20)
         super().__init__(self.controller.period, arguments.render_mode)
         if arguments.mjcf:  # Only MuJoCo can tell whether the model fits.
@@ -160,9 +161,9 @@ class LeggedEnv(BulletEnv):
     def camera_target(self) -> Sequence[float]:
         state, surface = self.situation()
         x, y, z = state.position.tolist()
-        if not surface.level:
-            z = self.body.height  # So that the picture does not bob with the trunk.
-        return x, y, z - 0.3 * self.body.height
+        # On level ground, the picture does not bob with the trunk.
+        ground = z - self.body.height if surface.level else 0.0
+        return x, y, ground + 0.7 * self._chest_height
 
     def render(self) -> Any:
         if self.render_mode:

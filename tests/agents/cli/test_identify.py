@@ -1,6 +1,7 @@
 """minitaur-identify, on logs from known motors, and the same columns in a trace."""
 
 import csv
+import json
 import sys
 
 import numpy as np
@@ -8,10 +9,12 @@ import pytest
 
 import configs
 from agents.cli import identify
+from envs.legged import QuadrupedEnv
 from envs.legged.fitting.robot_log import read_log
 from envs.legged.physics import Placement
 from envs.registry import make
 from tests.envs.legged import stand_logs
+from tests.envs.legged.clips import waving
 
 TRUTH = {
     "latency": 0.013,
@@ -88,6 +91,19 @@ def test_values_that_a_log_does_not_determine_keep_their_assumptions(run, tmp_pa
     ] == []
     found = configs.load("new/a1.yaml").env_args
     assert found["rotor_inertia"] == [0.008, 0.008, pytest.approx(0.016, rel=0.2)]
+
+
+@pytest.mark.slow
+def test_joints_outside_the_legs_are_left_out_with_a_word_and_keep_their_motors(run, tmp_path):
+    robot, _, (name, *_) = waving(tmp_path)
+    extras = {"extra_joints": {name: {"stiffness": 7}}}
+    (tmp_path / "mine.yaml").write_text(json.dumps({"base": "_legged", "env_args": robot | extras}))
+    task = QuadrupedEnv(**robot)
+    columns = stand_logs.simulated(stand_logs.welded_model(task), task.body, TRUTH, GAINS, 5)
+    columns[f"angle_{name}"] = columns[f"target_{name}"] = 0 * columns["time"]
+    status, said = run(columns, "--config=mine.yaml")
+    assert status == 0 and "2 columns are of no leg's joints" in said, said
+    assert configs.load("new/a1.yaml").env_args["extra_joints"] == extras["extra_joints"]
 
 
 @pytest.mark.slow

@@ -81,7 +81,9 @@ def test_a_shuffled_biped_stands_on_level_soles(seed, build, commands, fitted):
     assert np.ptp(z) < 0.01 * robot.leg_length
     assert x.min() + 0.25 * np.ptp(x) < body.whole.centre[0] < x.max() - 0.25 * np.ptp(x)
     # The arms were stretched out to 1.1 leg lengths.
-    assert 0.3 < corners(body, body.tree.root, body.pose)[:, 1].max() / robot.leg_length < 0.55
+    assert (
+        0.3 < corners(body, body.joints[-1].child, body.pose)[:, 1].max() / robot.leg_length < 0.55
+    )
     assert body.asymmetry() is None
     assert result.rehearsal.stepped
     assert [largest > 0 for largest in found["max_command"]] == commands
@@ -107,7 +109,7 @@ def test_a_bipeds_legs_do_not_pass_through_each_other(physics, humanoid):
     with QuadrupedEnv(**humanoid.env_args | CALM, physics=physics) as env:
         env.reset(seed=0)
         body, world = env.body, env.batch.physics
-        inward = np.zeros(12)
+        inward = np.zeros(13)
         inward[[1, 7]] = [
             -0.5 * side / body.jacobian(leg)[1, 1] for leg, side in enumerate((1, -1))
         ]
@@ -126,7 +128,7 @@ def test_a_bipeds_legs_do_not_pass_through_each_other(physics, humanoid):
 def test_a_biped_falls_without_the_hand_and_with_weak_motors(humanoid, fitted):
     with QuadrupedEnv(**humanoid.env_args, commands=[[9, 0.3, 0, 0]]) as env:
         env.reset(seed=0)
-        assert any(env.step(np.zeros(12))[2] for _ in range(300))
+        assert any(env.step(np.zeros(13))[2] for _ in range(300))
     assert humanoid.rehearsal.stepped
     assert not rehearsal.rehearse(humanoid.env_args | {"torque_limit": 0.1}).stood
 
@@ -142,13 +144,25 @@ def test_a_biped_with_slow_stiff_motors_crouches_and_takes_smaller_actions(human
     assert (slow.env_args["action_scale"], humanoid.env_args.get("action_scale")) == (0.3, None)
 
 
+def test_a_bipeds_waist_gets_a_motor_and_mirrors_and_its_arms_do_not(humanoid):
+    found, body = humanoid.env_args, humanoid.body
+    (waist,) = found["extra_joints"]
+    assert body.joint_names[12:] == [waist] and body.joints[12].parent == body.tree.root
+    assert body.asymmetry() is None and waist in body.negated_joints
+    assert [note.count(waist) for note in humanoid.notes if "These joints" in note] == [1, 0]
+    assert body.upper_body.kilograms == pytest.approx(body.trunk.kilograms * 1.54 / 0.3)
+    for arm in found["held"].keys() - {waist}:
+        with envs.make("QuadrupedEnv-v0", **found | {"extra_joints": {arm: {}}}) as env:
+            assert "to one side" in env.unwrapped.body.asymmetry()
+
+
 def test_a_bipeds_config_has_its_own_base_and_rewards(humanoid, tmp_path):
     (tmp_path / "robot.yaml").write_text(config_text(humanoid), "utf-8")
     config = configs.load(tmp_path / "robot.yaml")
     assert (config.steps, config.policy_lr) == (6e6, 7e-4)
     with envs.make(config.env, **dict(config.env_args) | CALM) as env:
         env.reset(seed=0)
-        info = env.step(np.zeros(12))[4]
+        info = env.step(np.zeros(13))[4]
     assert (info["reward_alive"], info["reward_crowding"]) == (1.1, 0)
     assert -0.02 < info["reward_twist"] < 0
 

@@ -59,7 +59,7 @@ def context(robot: Deployment) -> dict[str, Any]:
     columns = controller.pose, controller.stiffness, controller.damping, passive
     rows = dict(zip(controller.joints, np.transpose([*columns, *robot.target_limits]), strict=True))
     for name, (stiffness, damping) in model.holding.items():
-        if name in rows:  # A trick moves it.
+        if name in rows:  # The controller drives it.
             continue
         angle = given.held.get(name, 0.0)  # A file for the legs alone has the others fixed at 0.
         rows[name] = np.array([angle, stiffness, damping, damping, angle, angle])
