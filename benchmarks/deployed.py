@@ -209,7 +209,8 @@ def trick_row(source: str, trick: str, changes: dict[str, Any], count: int, seed
     run, checkpoint = open_policy(source)
     added = Additions.of(None, [trick], False)
     (performer,) = (pilot.deployment for pilot in added.tricks.values())
-    arguments = run.config.env_args | performer.arguments.model_dump(include={"extra_joints"})
+    motors = performer.arguments.model_dump(include={"extra_joints", "substeps"})
+    arguments = run.config.env_args | motors
     with tempfile.TemporaryDirectory() as folder, Rig(count, **arguments | changes) as rig:
         export(run, run.config, checkpoint, "c", Path(folder), additions=added)
         stand_up(rig, CompiledController(Path(folder)), seed)

@@ -206,29 +206,40 @@ def getup(robot: Walker) -> Walker:
 
 
 def clip(robot: Walker) -> Walker:
-    # A biped has to learn to balance in every pose of its clip.
-    is_biped = len(robot.joints) == 2
-    layers = [256, 256] if is_biped else [128, 128]
+    settings = {
+        "steps": 1.5e6,
+        "max_length": CLIP_STEPS,
+        "train_length": 300,
+        "mirror": False,
+        "frame_stack": 1,
+        "fall_cost": 0,  # Straying loses the rest of the episode, which is cost enough.
+        "policy_layers": [128, 128],
+        "value_layers": [128, 128],
+        "update_epochs": 3,
+        "optimizer": "SoapOptimizer",
+        "learning_rate": 7e-4,
+        "init_logstd": -1.4,
+        "discount": 0.98,
+    }
+    if len(robot.joints) == 2:  # It has to learn to balance in every pose of its clip.
+        settings |= {
+            "steps": 2e7,
+            "train_length": 200,
+            "fall_cost": 150,
+            "policy_layers": [256, 128],
+            "update_epochs": 2,
+            "init_logstd": -1.2,
+            "entropy_coef": 0.002,
+            "discount": 0.96,  # A fall is decided within a second, and the rest is noise.
+        }
+        # Firm ankles bear a dancer on its toes, and soft, damped hips forgive a recording's feet.
+        gains = _times(np.max(robot.stiffness), 0.6), _times(np.max(robot.damping), 1.4)
+        robot = dataclasses.replace(robot, stiffness=gains[0], damping=gains[1])
     return dataclasses.replace(
         robot,
         push_speed=_times(robot.push_speed, 0.5),
         task="MimicEnv-v0",
-        settings={
-            "steps": 2e7 if is_biped else 1.5e6,
-            "max_length": CLIP_STEPS,
-            "train_length": 300,
-            "mirror": False,
-            "frame_stack": 1,
-            "fall_cost": 0,  # Straying loses the rest of the episode, which is cost enough.
-            "policy_layers": layers,
-            "value_layers": [128, 128],
-            "update_epochs": 3,
-            # With SOAP at twice this rate, a G1 fell in most of its dances.
-            "optimizer": "AdamOptimizer" if is_biped else "SoapOptimizer",
-            "learning_rate": 2e-4 if is_biped else 7e-4,
-            "init_logstd": -1.4,
-            "discount": 0.98,
-        },
+        settings=settings,
         arguments={"terrains": ["flat"], "push_growth": 1.5},
     )
 

@@ -37,5 +37,5 @@ def with_motors_for(
     """A walking robot's task, in which the joints that the tricks move are not welded."""
     assert robot
     motors = robot.with_tricks({name: each.deployment for name, each in tricks.items()}).arguments
-    extras = motors.model_dump(include={"extra_joints"})
+    extras = motors.model_dump(include={"extra_joints", "substeps"})
     return dataclasses.replace(recipe, env_args={**recipe.env_args, **extras})

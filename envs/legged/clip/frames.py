@@ -73,12 +73,18 @@ class Frames:
     @property
     def clearances(self) -> np.ndarray:
         """The height of the robot's lowest point."""
-        heights = []
-        for name, link in self.body.tree.links.items():
-            up = self.links[name][:, 2]
-            for points, radius in map(skeleton, link.collisions):
-                heights.append((up[:, :3] @ points.T).min(1) + up[:, 3] - radius)
-        return np.min(heights, 0)
+        shaped = [name for name, link in self.body.tree.links.items() if link.collisions]
+        return np.min([self.undersides(name)[..., 2].min(1) for name in shaped], 0)
+
+    def undersides(self, link: str) -> np.ndarray:
+        """The points with which a link could touch the floor, [frames, points, 3]."""
+        poses, shapes = self.links[link][:, :3], self.body.tree.links[link].collisions
+        return np.hstack(
+            [
+                points @ poses[..., :3].mT + poses[:, None, :, 3] - upward(radius)
+                for points, radius in map(skeleton, shapes)
+            ]
+        )
 
 
 def about_z(yaws: np.ndarray | float) -> Rotation:

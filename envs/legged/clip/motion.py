@@ -13,6 +13,7 @@ from envs.errors import EnvError
 from envs.legged.clip.arguments import ClipArguments
 from envs.legged.clip.frames import Frames, about_z, upward, yaw_of
 from envs.legged.clip.keyframes import from_keyframes
+from envs.legged.clip.loads import loads
 from envs.legged.clip.reading import Recording
 from envs.legged.robot.body import Body, Scale, trunk_axes
 
@@ -53,6 +54,8 @@ class Motion:
         self.velocity = np.vecmat(np.gradient(frames.positions, period, axis=0), self.rotations)
         turns = _between(frames.turns[self.ahead(-1)], frames.turns[self.ahead(1)])
         self.angular_velocity = turns / (2 * period)
+        self.shares, torques = loads(frames, period)
+        self.torques = torques.clip(-(most := given.per_joint("torque_limit")), most)
 
     def ahead(self, periods: int) -> np.ndarray:
         """For each row, the one that comes so much later."""

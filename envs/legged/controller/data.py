@@ -19,6 +19,7 @@ from envs.legged.robot.body import Body, Scale
 Command = tuple[float, float, float]
 STAND: Command = (0.0, 0.0, 0.0)
 
+EXTRA_ACTION = 0.3  # Of the legs' scale. With more, a policy balances by flailing.
 FADE_SECONDS = 0.2
 CATCH_SPEED = 0.18  # m/s, for the A1's size.
 SCAN_POINTS = (-0.25, 0.0, 0.2, 0.4, 0.65)  # In leg lengths.
@@ -121,6 +122,7 @@ class Controller(Arguments):
 
     catch_rate: float = 0.0  # If a standing trunk sways faster, in rad/s, the legs step again.
     catch_speed: float = CATCH_SPEED  # The m/s of `odometry` that count as much.
+    extra_joint_count: int = 0  # The last of `joints`, which belong to no leg.
     lead_seconds: float = 0.0  # By which the lifts and the sweeps run ahead of the clock.
     quickening: float = 0.0  # The share by which the stride is quicker at full speed.
     styles: GaitChoices | None = None
@@ -161,6 +163,7 @@ class Controller(Arguments):
             damping=arguments.per_joint("damping").tolist(),
             catch_rate=arguments.catch_rate,
             catch_speed=CATCH_SPEED * Scale.of(leg, body.weight).speed,
+            extra_joint_count=len(arguments.extra_joints),
             lead_seconds=arguments.lead_seconds,
             quickening=arguments.quickening,
             styles=GaitChoices.of(arguments) if arguments.gaits else None,
@@ -178,6 +181,12 @@ class Controller(Arguments):
     def standing(self) -> np.ndarray:
         """The targets under which the robot's weight bends the joints to the pose."""
         return np.array(self.gait_matrix)[:, 0]
+
+    @property
+    def action_scales(self) -> np.ndarray:
+        """Each joint's radians for an action of 1."""
+        counts = len(self.joints) - self.extra_joint_count, self.extra_joint_count
+        return self.action_scale * np.repeat([1, EXTRA_ACTION], counts)
 
     @property
     def reads_joints(self) -> bool:

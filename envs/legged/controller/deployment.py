@@ -59,7 +59,8 @@ class Deployment:
         extras: dict[str, ExtraMotor] = dict(self.arguments.extra_joints)
         for trick in tricks.values():
             extras |= {n: m for n, m in trick.arguments.extra_joints.items() if n not in extras}
-        arguments = self.arguments.model_copy(update={"extra_joints": extras})
+        substeps = max(each.arguments.substeps for each in (self, *tricks.values()))
+        arguments = self.arguments.model_copy(update={"extra_joints": extras, "substeps": substeps})
         body, known = Body(arguments), len(self.controller.joints)
         whole = Controller.of(body, arguments, self.controller.inputs)
 

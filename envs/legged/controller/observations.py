@@ -127,15 +127,16 @@ ODOMETRY = Entries(("x", "y", "slow_x", "slow_y"), negated=("y", "slow_y"))
 def wanted_terms(given: ControllerArguments) -> list[str]:
     """The terms that a new controller's policy sees. A stored controller has its own list."""
     joints = () if given.servos else ("angle", "speed")
+    odometry = ["odometry"] * (given.odometry and not given.servos)
     if isinstance(given, ClipArguments):
         misses = () if given.servos else ("angle_miss", "speed")
-        return ["gyro", "gravity_miss", "heading", *misses, "action", "clip"]
+        return ["gyro", "gravity_miss", "heading", *misses, "action", "clip", *odometry]
     if isinstance(given, RecoveryArguments):
         # A policy that sees its last action learns to undo the correlated noise, and then chatters.
         past = "target" if given.servos or given.target_speed else "action"
         return ["gyro", "gravity", *joints, past, "rising"]
     clock = ("sine", "cosine", "style") if given.gaits else ("clock",)
-    more = ["scan"] * given.sees_ground + ["odometry"] * (given.odometry and not given.servos)
+    more = ["scan"] * given.sees_ground + odometry
     return ["gyro", "gravity", *joints, "action", "command", *clock, *more]
 
 

@@ -1,4 +1,4 @@
-"""Measures the trunk's velocity by the legs that the clock has on the ground.
+"""Measures the trunk's velocity by the legs that a gait or a clip has on the ground.
 
 A few noisy frames tell a policy little of its speed, and an IMU that is mounted askew misleads
 it. The way that a standing foot moves under the trunk depends on neither.
@@ -31,26 +31,28 @@ def odometry_matrix(body: Body) -> np.ndarray:
     return np.hstack(columns)
 
 
+def stepping_weights(phases: Any, amplitude: Any) -> Any:
+    """How much each foot counts in a gait. `phases` has the clock's radians for each leg."""
+    stepping = np.maximum(SURELY_DOWN - np.sin(phases - LAG), 0.0) / _MEAN_WEIGHT
+    return amplitude * stepping + (1 - amplitude)
+
+
 class Odometry:
-    def __init__(
-        self, matrix: Sequence[Sequence[float]], pose: Sequence[float], period: float
-    ) -> None:
-        self._by_joints, self._by_gyro = np.vsplit(np.array(matrix), [len(pose)])
-        self._pose, self._period, legs = np.array(pose), period, len(matrix[0]) // 2
+    def __init__(self, matrix: Sequence[Sequence[float]], period: float) -> None:
+        self._by_joints, self._by_gyro = np.vsplit(np.array(matrix), [-3])
+        self._period, legs = period, len(matrix[0]) // 2
         self._shares = np.minimum(period / np.repeat(SMOOTHING_SECONDS, 2), 0.5)
         self._for_both_axes = np.repeat(np.eye(legs), 2, 1)
         self._mean_of_feet = np.tile(np.eye(2), (legs, len(SMOOTHING_SECONDS))) / legs
         self.memory_sizes = {"places": 2 * legs, "odometry": len(self._shares)}
 
     def measured(
-        self, memory: Mapping[str, Any], given: Mapping[str, Any], phases: Any, amplitude: Any
+        self, memory: Mapping[str, Any], bends: Any, spin: Any, weights: Any
     ) -> dict[str, Any]:
-        """What to remember. `phases` has the clock's radians for each leg."""
-        places = np.vecmat(given["angles"] - self._pose, self._by_joints)
-        turning = np.vecmat(given["gyro"], self._by_gyro)
-        velocities = (places - memory["places"]) / self._period + turning
-        stepping = np.maximum(SURELY_DOWN - np.sin(phases - LAG), 0.0) / _MEAN_WEIGHT
-        weights = np.vecmat(amplitude * stepping + (1 - amplitude), self._for_both_axes)
+        """What to remember. `bends` are the angles less a pose's. The feet's mean weight is 1."""
+        places = np.vecmat(bends, self._by_joints)
+        velocities = (places - memory["places"]) / self._period + np.vecmat(spin, self._by_gyro)
+        weights = np.vecmat(weights, self._for_both_axes)
         gaps = np.vecmat(weights * velocities, self._mean_of_feet)
         gaps = gaps - np.vecmat(weights, self._mean_of_feet) * memory["odometry"]
         return {"places": places, "odometry": memory["odometry"] + self._shares * gaps}

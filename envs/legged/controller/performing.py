@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from envs.legged.controller.data import Controller
+from envs.legged.controller.odometry import Odometry
 from envs.legged.controller.step import Array, Recovering, Values, Walking
 
 if TYPE_CHECKING:  # The other tasks' workers do without SciPy.
@@ -18,7 +19,7 @@ MOST_HEADING = 1.0  # Radians.
 
 
 class Performing:
-    """The targets are the clip's angles of a moment ahead, plus the scaled action.
+    """The targets are the clip's coming angles, their sag under its loads, and the scaled action.
 
     The phase counts the periods. A real robot knows no heading, so the gyro is summed for one.
     """
@@ -31,8 +32,9 @@ class Performing:
             motion.ahead(round(seconds / motion.period)) for seconds in (LEAD_SECONDS, SOON, LATER)
         )
         legs = slice(motion.frames.body.leg_joint_count)
+        self._scales = controller.action_scales
         clocks = np.outer(np.linspace(0, math.tau, motion.last + 1), WAVES)
-        # `observations.py` has the columns' names.
+        # The policy sees these columns, and `observations.py` has their names.
         columns = {
             "pose": motion.angles,
             "lead": motion.angles[lead] - motion.angles,
@@ -43,6 +45,14 @@ class Performing:
             "feet": np.hstack([motion.foot_heights[rows] for rows in (..., soon, later)]),
             "rest": np.column_stack([motion.positions[:, 2], np.sin(clocks), np.cos(clocks)]),
         }
+        self._seen = sum(each.shape[1] for each in columns.values())
+        sag = motion.torques[motion.ahead(1)] / controller.stiffness
+        columns["targets"] = motion.angles[lead] + sag
+        self._odometry = None
+        if controller.odometry:
+            self._odometry = Odometry(controller.odometry, controller.period)
+            self.memory_sizes |= self._odometry.memory_sizes
+            columns["bearing"] = motion.shares * len(controller.legs)
         self._table = np.hstack([*columns.values()])
         ends = np.cumsum([0, *(each.shape[1] for each in columns.values())]).tolist()
         self._columns = dict(zip(columns, map(slice, ends, ends[1:]), strict=True))
@@ -53,14 +63,19 @@ class Performing:
         ahead = now["down"] * now["spin"] - given["gravity"] * given["gyro"]
         turned = self.controller.period * np.add.reduce(ahead, axis=-1, keepdims=True)
         heading = (memory["heading"] + turned).clip(-MOST_HEADING, MOST_HEADING)
-        return {**given, **memory, **now, "clip": row, "heading": heading}
+        if self._odometry:  # Of the misses, so it tells how much faster than the clip it moves.
+            misses = given["angles"] - now["pose"], given["gyro"] - now["spin"]
+            now |= self._odometry.measured(memory, *misses, now["bearing"])
+        return {**given, **memory, **now, "clip": row[..., : self._seen], "heading": heading}
 
     def after(self, now: Values, action: Array) -> tuple[dict[str, Array], Array]:
-        controller, action = self.controller, action.clip(-1.0, 1.0)
-        sag = controller.standing - controller.pose
-        targets = now["pose"] + now["lead"] + sag + controller.action_scale * action
+        action = action.clip(-1.0, 1.0)
+        targets = now["targets"] + self._scales * action
         phase = (now["phase"] + 1).clip(0, self.motion.last)
-        memory = {"action": action, "phase": phase, "heading": now["heading"]}
+        memory = {name: now[name] for name in self.memory_sizes} | {
+            "action": action,
+            "phase": phase,
+        }
         return memory, targets.clip(self._lower, self._upper)
 
 

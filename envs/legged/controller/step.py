@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from envs.legged.controller.data import USUAL, Controller, GaitCommand
-from envs.legged.controller.odometry import Odometry
+from envs.legged.controller.odometry import Odometry, stepping_weights
 
 Array = Any  # A NumPy array, or a `Value` that records an export's program.
 Values = Mapping[str, Array]
@@ -71,9 +71,10 @@ class Walking:
             self.memory_sizes["rises"] = legs  # Metres by which each foot lifts higher.
         self._odometry = None
         if controller.odometry:
-            self._odometry = Odometry(controller.odometry, controller.pose, controller.period)
+            self._odometry = Odometry(controller.odometry, controller.period)
             self.memory_sizes |= self._odometry.memory_sizes
-        self._largest = np.array(controller.max_command)
+        self._pose, self._largest = np.array(controller.pose), np.array(controller.max_command)
+        self._scales = controller.action_scales
         self._ramps = self._largest * controller.period / controller.ramp_seconds
         self._dead_zone = controller.dead_zone * self._largest
         self._lower, self._upper = np.array([controller.lower, controller.upper])
@@ -123,7 +124,9 @@ class Walking:
         if controller.styles:
             now["cosines"] = amplitude * np.cos(phase + stride.angles)
         if self._odometry:
-            now |= self._odometry.measured(memory, given, phase + stride.angles, amplitude)
+            weights = stepping_weights(phase + stride.angles, amplitude)
+            bends = given["angles"] - self._pose
+            now |= self._odometry.measured(memory, bends, given["gyro"], weights)
         if scan := controller.scan:
             known = np.where(np.isfinite(given["heights"]), given["heights"], 0.0)
             now["heights"] = known.clip(-scan.limit, scan.limit)
@@ -144,7 +147,7 @@ class Walking:
         if controller.raising:
             signals.append(lifts * memory.get("rises", 0.0) - stride.height)
         gait = np.vecmat(np.concatenate(signals, axis=-1), self._matrix) + self._standing
-        return memory, (gait + controller.action_scale * action).clip(self._lower, self._upper)
+        return memory, (gait + self._scales * action).clip(self._lower, self._upper)
 
     def is_gait(self, given: Values) -> Array:
         """For each of the controller's gaits, whether it is the one that is asked for."""

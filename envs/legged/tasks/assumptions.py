@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from envs.legged.clip.arguments import ClipArguments
 from envs.legged.robot.arguments import MAX_SUBSTEPS, PER_JOINT, ExtraMotor
 from envs.legged.robot.body import Body, Scale
 from envs.legged.robot.motors import needed_substeps
@@ -85,13 +86,15 @@ def completed(given: QuadrupedArguments, body: Body) -> tuple[QuadrupedArguments
         "turn_stride": _turn_stride(body),
     }
     found |= {name: value for name, value in others.items() if getattr(given, name) is None}
-    return _with_extra_motors(given.model_copy(update=found), body), notes
+    whole = _with_extra_motors(given.model_copy(update=found), body)
+    if whole.extra_joints or isinstance(whole, ClipArguments):  # No fit has seen these motors.
+        substeps = min(needed_substeps(body, whole), MAX_SUBSTEPS)
+        whole = whole.model_copy(update={"substeps": substeps})
+    return whole, notes
 
 
 def _with_extra_motors(given: QuadrupedArguments, body: Body) -> QuadrupedArguments:
     """An extra joint has the limits in its file, and is otherwise like the weakest of the legs'."""
-    if not given.extra_joints:
-        return given
     weakest = given.for_legs(given.torque_limit).argmin()
     like = {name: given.for_legs(getattr(given, name))[weakest] for name in PER_JOINT}
     motors = {}
@@ -108,8 +111,7 @@ def _with_extra_motors(given: QuadrupedArguments, body: Body) -> QuadrupedArgume
             values["damping"] = stiffness * like["damping"] / like["stiffness"]
             values["rotor_inertia"] = joint.armature or like["rotor_inertia"]
         motors[name] = ExtraMotor(**dict(zip(values, rounded(values.values()), strict=True)) | own)
-    whole = given.model_copy(update={"extra_joints": motors})
-    return whole.model_copy(update={"substeps": min(needed_substeps(body, whole), MAX_SUBSTEPS)})
+    return given.model_copy(update={"extra_joints": motors})
 
 
 def _assumed_speeds(given: QuadrupedArguments, body: Body, usual: float) -> np.ndarray:

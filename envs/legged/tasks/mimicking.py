@@ -23,8 +23,11 @@ from envs.legged.tasks.definition import Definition
 STRAYED_HEIGHT, STRAYED_TILT = 0.4, 0.6
 LEAP_HEIGHT = 0.1  # Of the standing height. A recording's feet may hover by less.
 FROM_START = 0.1  # The share of training's episodes that begin as the robot stands.
-# After straying, a robot mostly tries again from so many seconds before that place.
-RETRYING, RETRY_SECONDS = 0.6, (0.4, 1.6)
+# A walk leaves each foot off its place by up to a share of the longest stride, and the trunk with a
+# speed, in the robot's units.
+HANDED_STRIDE, HANDED_SPEED = 0.4, 0.08
+# The share of the others that begin so many seconds before the place where the robot last strayed.
+RETRYING, RETRY_SECONDS = 0.5, (0.6, 2.2)
 
 
 class Mimicking(LeggedBatch):
@@ -38,6 +41,8 @@ class Mimicking(LeggedBatch):
         self._starts, self._strayed_at = np.zeros((2, count), int)
         self._is_practising = np.zeros(count, bool)
         self._is_down = self.clip.foot_heights < TOUCHING * self.body.height
+        legs = len(self.body.legs)
+        self._sweeps = self.controller.leg_matrix()[:, 1 + legs : 1 + 4 * legs]
 
     @property
     def frames(self) -> np.ndarray:
@@ -48,21 +53,31 @@ class Mimicking(LeggedBatch):
         self._is_practising[row] = self.stages[row].starts_anywhere
         self._starts[row] = self.memory["phase"][row] = frame = self._first_frame(row)
         clip, turn = self.clip, self.clip.rotations[frame]
+        angles, velocity = self._scattered(row, clip.angles[frame]), turn @ clip.velocity[frame]
+        if self._is_practising[row] and not frame:
+            angles, velocity = self._handed_over(row)
         return Placement(
             clip.positions[frame] * (0, 0, 1),
             clip.frames.turns[frame].as_euler("xyz", suppress_warnings=True),
-            self._scattered(row, clip.angles[frame]),
-            turn @ clip.velocity[frame],
+            angles,
+            velocity,
             turn @ clip.angular_velocity[frame],
             clip.joint_velocities[frame],
         )
+
+    def _handed_over(self, row: int) -> tuple[np.ndarray, np.ndarray]:
+        """The angles and the velocity of a robot that has just stopped walking."""
+        largest, uniform = np.array(self.controller.max_command), self.randoms[row].uniform
+        strides = HANDED_STRIDE * largest * uniform(-1, 1, (len(self.body.legs), 3))
+        angles = self._scattered(row, self.body.pose + self._sweeps @ strides.ravel())
+        return angles, HANDED_SPEED * self.definition.scale.speed * uniform(-1, 1, 3) * (1, 1, 0)
 
     def _lifts(self) -> np.ndarray:
         sunk = self.clip.foot_heights[self._starts] - self.footing.foot_heights
         return np.maximum(sunk, 0).max(1) + 0.005 * self.body.height
 
     def _first_frame(self, row: int) -> int:
-        random, strayed_at, self._strayed_at[row] = self.randoms[row], self._strayed_at[row], 0
+        random, strayed_at = self.randoms[row], self._strayed_at[row]
         if not self._is_practising[row] or random.random() < FROM_START:
             return 0
         if strayed_at and random.random() < RETRYING:

@@ -2,19 +2,26 @@
 
 import copy
 import json
+from unittest import mock
 
 import numpy as np
 import pytest
 
 import agents
 import configs
+import envs
 from agents.runs.opening import open_run
 from configs import kept_files
 from envs.errors import EnvError
 from envs.legged import QuadrupedEnv
+from envs.legged.fitting import rehearsal
+from envs.legged.fitting.config_text import config_text
+from envs.legged.fitting.fit import fit
 from envs.legged.physics.ghost import COLOUR
+from envs.legged.tasks.batch import START_SCATTER
 from tests.envs.legged.calm import CALM
 from tests.envs.legged.clips import BOW, csv_text, rows, task_of, waving
+from tests.envs.legged.generated import biped
 from tests.envs.legged.stated import A1, SIMULATORS
 from tests.playback_helpers import run_command
 
@@ -50,12 +57,47 @@ def test_training_starts_anywhere_in_the_clips_own_state_and_goes_round():
     batch.reset(everyone, [np.random.default_rng(seed) for seed in everyone])
     clip, starts = batch.clip, batch.frames
     assert len(set(starts)) > 5
-    np.testing.assert_allclose(batch.state.angles, clip.angles[starts], atol=0.051)
+    assert abs(batch.state.angles - clip.angles[starts])[starts > 0].max() < 0.051
     np.testing.assert_allclose(batch.state.gravity, clip.gravity[starts], atol=1e-6)
     for _ in range(clip.last):
         step = batch.step(np.zeros((8, 12)))
         assert not step.terminated.any() and np.isnan(step.truths["completed"]).all()
     assert (batch.frames == starts).all()
+
+
+def test_training_retries_where_a_robot_strayed_and_begins_as_a_walk_may_end():
+    with task_of([{**BOW[0], "time": 1}, {"time": 20}], action_scale=1.5, **FIRM) as env:
+        batch, random = env.batched(1), [np.random.default_rng(0)]
+    batch.set_progress([0], 0.5)
+    batch.reset([0], random)
+    while not batch.step(np.full((1, 12), -1.0)).terminated[0]:
+        pass
+    (strayed_at,), starts, bends = batch.frames, [], []
+    for _ in range(200):
+        batch.reset([0], random)
+        starts.append(batch.frames[0])
+        bends += [abs(batch.state.angles - batch.body.pose).max()] * (not starts[-1])
+    earlier = strayed_at - np.array(starts)
+    assert 0.4 < np.mean((earlier >= 30) & (earlier <= 110)) < 0.6
+    assert 10 < len(bends) < 35 and 1.5 * START_SCATTER < np.mean(bends) < 0.3
+
+
+def test_a_bipeds_clip_has_even_gains_that_pybullet_can_step(tmp_path):
+    (tmp_path / "biped.urdf").write_text(biped(0).text, "utf-8")
+    with mock.patch.object(rehearsal, "STEPPING_SECONDS", 1):
+        walker = fit(str(tmp_path / "biped.urdf"))
+    (tmp_path / "walk.yaml").write_text(config_text(walker, "pybullet"), "utf-8")
+    clip = "base: walk.yaml\nskill: clip\nenv_args: {clip: [{time: 1}]}"
+    (tmp_path / "clip.yaml").write_text(clip, "utf-8")
+    config = configs.load(tmp_path / "clip.yaml")
+    with envs.make(config.env, **dict(config.env_args) | CALM).unwrapped as env:
+        (stiffness,) = set(env.controller.stiffness[:12])
+        assert min(walker.env_args["stiffness"]) < stiffness < max(walker.env_args["stiffness"])
+        assert env.controller.action_scales[11:] == pytest.approx([0.5, 0.15])
+        env.reset(seed=0)
+        for _ in range(20):
+            env.step(np.zeros(13))
+        assert abs(env.situation()[0].joint_velocities).max() < 0.5
 
 
 @pytest.mark.parametrize("physics", SIMULATORS)
