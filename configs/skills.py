@@ -228,6 +228,7 @@ def clip(robot: Walker) -> Walker:
             "fall_cost": 150,
             "policy_layers": [256, 128],
             "update_epochs": 2,
+            "learning_rate": 4e-4,  # In so long a run, a higher one mostly adds noise.
             "init_logstd": -1.2,
             "entropy_coef": 0.002,
             "discount": 0.96,  # A fall is decided within a second, and the rest is noise.

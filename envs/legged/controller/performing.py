@@ -72,11 +72,8 @@ class Performing:
         action = action.clip(-1.0, 1.0)
         targets = now["targets"] + self._scales * action
         phase = (now["phase"] + 1).clip(0, self.motion.last)
-        memory = {name: now[name] for name in self.memory_sizes} | {
-            "action": action,
-            "phase": phase,
-        }
-        return memory, targets.clip(self._lower, self._upper)
+        memory = {name: now[name] for name in self.memory_sizes}
+        return memory | {"action": action, "phase": phase}, targets.clip(self._lower, self._upper)
 
 
 def skill_of(controller: Controller, motion: "Motion | None") -> Walking | Recovering | Performing:
