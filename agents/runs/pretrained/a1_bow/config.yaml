@@ -191,7 +191,7 @@ env_args:
   height_range:
   - -0.15
   - 0.05
-  controller: robot/controller-7f74768270444bca.json
+  controller: robot/controller-0edc5aa1b571ddf4.json
   action_scale: 0.5
   limit_targets: true
   ramp_seconds: 0.3
@@ -212,7 +212,7 @@ max_length: 10000
 train_length: 300
 steps: 1500000
 num_agents: 128
-seed: 203
+seed: 204
 use_gpu: false
 checkpoint_seconds: 60.0
 keep_checkpoints: 5

@@ -245,7 +245,7 @@ env_args:
   height_range:
   - -0.15
   - 0.05
-  controller: robot/controller-f872c618f9b2b9dc.json
+  controller: robot/controller-61b69cabfc2eb3f7.json
   limit_targets: true
   ramp_seconds: 0.3
   dead_zone: 0.05
@@ -265,7 +265,7 @@ max_length: 10000
 train_length: 300
 steps: 1500000
 num_agents: 128
-seed: 203
+seed: 204
 use_gpu: false
 checkpoint_seconds: 60.0
 keep_checkpoints: 5

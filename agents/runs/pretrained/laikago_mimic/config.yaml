@@ -180,7 +180,7 @@ env_args:
   height_range:
   - -0.15
   - 0.05
-  controller: robot/controller-acd49af517b13271.json
+  controller: robot/controller-024e3c4ffbf7fe5e.json
   action_scale: 0.5
   limit_targets: true
   ramp_seconds: 0.3
@@ -201,7 +201,7 @@ max_length: 10000
 train_length: 300
 steps: 1500000
 num_agents: 128
-seed: 203
+seed: 204
 use_gpu: false
 checkpoint_seconds: 60.0
 keep_checkpoints: 5
