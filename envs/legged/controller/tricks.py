@@ -9,9 +9,10 @@ from envs.legged.controller.data import Controller
 from envs.legged.controller.pilot import Orders, Pilot
 from envs.legged.controller.step import FADED, LEAST_ALERTNESS, Array, Values, any_of
 
-CALM_SECONDS = 0.5  # For which the legs must have stopped. A crouched trunk rises in that time.
-NUMBING_SECONDS = 2.0
-PATIENCE_SECONDS = 6.0  # A robot that has not come to rest by then goes on without the trick.
+# For which the legs must have stopped. In that time a crouched trunk rises, and a biped that is
+# slowly tipping steps again, unless it has been numbed too soon.
+CALM_SECONDS, NUMBING_SECONDS = 1.2, 4.0
+PATIENCE_SECONDS = 8.0  # A robot that has not come to rest by then goes on without the trick.
 
 
 class Performance(NamedTuple):
